@@ -1,0 +1,65 @@
+"""Showing tokens and untrusted text so that they stay visible and inert."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+_WHITESPACE = str.maketrans({" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"})
+# Controls steer a terminal, direction marks reorder what follows, and a lone surrogate cannot be encoded.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def readable(data: bytes) -> str:
+    """A token's bytes as text. A byte that is only part of a character reads `\\xe2`."""
+    return data.decode("utf-8", "backslashreplace")
+
+
+def _escape(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def printable(text: str) -> str:
+    """Text that is safe in a terminal. Newlines and tabs stay."""
+    return _UNSAFE.sub(lambda match: _escape(match[0]), text)
+
+
+def visible(text: str) -> str:
+    """Text on one line, with a mark for every space and an escape for every invisible character."""
+    marked = text.translate(_WHITESPACE)
+    return marked if marked.isprintable() else "".join(c if c.isprintable() else _escape(c) for c in marked)
+
+
+def quoted(text: str, longest: int = 80) -> str:
+    """A token or a short text inside a sentence."""
+    shown = "".join(c if c.isprintable() else _escape(c) for c in text[:longest])
+    return f'"{shown}…"' if len(text) > longest else f'"{shown}"'
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], total: int | None = None, most: int = 5) -> str:
+    """ "a, b and c", or the first few "and 20 more". Give `total` to keep a long iterable lazy."""
+    if total is None:
+        items = list(items)
+        total = len(items)
+    shown = list(islice(items, most))
+    if total > len(shown):
+        shown.append(f"{total - len(shown):,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def file_size(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.1f} {unit}"
+    return counted(int(size), "byte")
+
+
+def csv_cell(text: str) -> str:
+    """A spreadsheet runs a cell that starts with one of `=+-@`; an apostrophe before it keeps it text.
+
+    A cell that starts with an apostrophe gets one too, so dropping one leading apostrophe always restores the text.
+    """
+    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else text
