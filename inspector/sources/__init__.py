@@ -1,0 +1,6 @@
+"""Where bytes come from: the Hub, a folder or an upload."""
+
+from inspector.sources.locate import locate
+from inspector.sources.source import File, Location, Source, Store
+
+__all__ = ["File", "Location", "Source", "Store", "locate"]

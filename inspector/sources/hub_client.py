@@ -1,0 +1,188 @@
+"""Requests to the Hub, each of which ends in bounded time with a true message.
+
+huggingface_hub's own calls take 23 s to fail offline, obey `Retry-After` without a cap, and send a saved token
+implicitly, so the few requests that inspecting needs are made here, with its HTTP library.
+"""
+
+import functools
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx2
+
+from inspector.access import Access
+from inspector.errors import AccessDenied, HubUnreachable, InspectorError, ModelNotFound
+from inspector.settings import MB, settings
+from inspector.text import quoted
+from inspector.version import __version__
+
+T = TypeVar("T")
+
+_PAUSES = (0.3, 1.0)
+_SLOWEST_BYTES_A_SECOND = 20_000
+_LARGEST_ANSWER = 32 * MB
+
+
+@functools.cache
+def _client() -> httpx2.Client:
+    # Shared by all visitors, so it must keep no cookies.
+    from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+    return httpx2.Client(
+        follow_redirects=True,
+        headers={"user-agent": f"tokenizer-inspector/{__version__}"},
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    )
+
+
+class HubClient:
+    def __init__(self, access: Access, subject: str) -> None:
+        self._access = access
+        self._subject = subject
+
+    def json(self, route: str, params: dict[str, Any], *, patient: bool = True) -> Any:
+        """An API answer. Without `patient` it is tried once, briefly, for a caller who has a fallback."""
+        seconds = settings().hub_seconds if patient else min(settings().hub_seconds, 3)
+
+        def read(response: httpx2.Response) -> Any:
+            body = bytearray()
+            for chunk in _chunks(response, seconds):
+                body += chunk
+                if len(body) > _LARGEST_ANSWER:
+                    break
+            try:
+                return json.loads(body)
+            except (ValueError, RecursionError):
+                raise self._unreachable("it answered with something other than JSON") from None
+
+        return self._get(f"/api/{route}", read, seconds, params=params, retry=patient)
+
+    def file(self, repo_id: str, commit: str, path: str, save: Callable[[Iterator[bytes]], None]) -> None:
+        seconds = _download_seconds()
+        route = f"/{repo_id}/resolve/{commit}/{quote(path)}"
+        self._get(route, lambda response: save(_chunks(response, seconds)), seconds)
+
+    def range(self, repo_id: str, commit: str, path: str, start: int, length: int) -> tuple[bytes, int]:
+        """The bytes, and the size of the whole file."""
+        seconds = _download_seconds()
+
+        def read(response: httpx2.Response) -> tuple[bytes, int]:
+            span, _, total = response.headers.get("content-range", "").rpartition("/")
+            if response.status_code == 416:
+                return b"", int(total) if total.isdigit() else 0
+            # Reading on after a 200 would download the whole shard.
+            if response.status_code != 206 or not span.startswith(f"bytes {start}-") or not total.isdigit():
+                raise HubUnreachable(
+                    f"The server ignored a range request for {path} of {self._subject}, so it was not read.",
+                    "Use a mirror or proxy that honours range requests, or open a downloaded copy.",
+                )
+            body = bytearray()
+            for chunk in _chunks(response, seconds):
+                body += chunk
+                if len(body) >= length:
+                    break
+            if len(body) < min(length, int(total) - start):
+                raise httpx2.ReadError("the answer was cut short")
+            return bytes(body[:length]), int(total)
+
+        headers = {"range": f"bytes={start}-{start + length - 1}", "accept-encoding": "identity"}
+        return self._get(f"/{repo_id}/resolve/{commit}/{quote(path)}", read, seconds, headers=headers)
+
+    def _get(
+        self,
+        route: str,
+        read: Callable[[httpx2.Response], T],
+        seconds: float,
+        *,
+        params: dict[str, Any] | None = None,
+        headers: dict[str, str] | None = None,
+        retry: bool = True,
+    ) -> T:
+        if self._access.offline:
+            raise self._unreachable("HF_HUB_OFFLINE is set")
+        headers = {**(headers or {}), **self._authorization()}
+        url = self._access.endpoint.rstrip("/") + route
+        pauses = list(_PAUSES if retry else ())
+        while True:
+            try:
+                with _client().stream("GET", url, params=params, headers=headers, timeout=seconds) as response:
+                    if response.status_code < 400 or response.status_code == 416:
+                        return read(response)
+                    error = self._refusal(response)
+            except httpx2.TimeoutException:
+                raise self._unreachable(f"it gave no answer for {seconds:g} seconds") from None
+            except httpx2.ConnectError:
+                error = self._unreachable("there is no connection")
+            except (httpx2.HTTPError, httpx2.InvalidURL):
+                error = self._unreachable("the connection broke")
+            if not pauses or not isinstance(error, HubUnreachable):
+                raise error
+            time.sleep(pauses.pop(0))
+
+    def _authorization(self) -> dict[str, str]:
+        token = self._access.token
+        if token and not (token.isascii() and token.isprintable()):
+            raise AccessDenied("The Hub token has characters that no token has.", "Copy it again.")
+        return {"authorization": f"Bearer {token}"} if token else {}
+
+    def _refusal(self, response: httpx2.Response) -> InspectorError:
+        status, code, subject = response.status_code, response.headers.get("x-error-code"), self._subject
+        give_token = "enter your Hub token" if self._access.public else "log in with `hf auth login` or set HF_TOKEN"
+        if code == "GatedRepo":
+            then = "wait until that is granted to this token's account" if self._access.token else give_token
+            return AccessDenied(f"{subject} is gated.", f"Accept its terms on its Hub page, then {then}.")
+        if code == "RevisionNotFound":
+            return ModelNotFound(f"The Hub has no such revision: {subject}.", "Check the branch, tag or commit.")
+        if status == 401 and self._access.token and code != "RepoNotFound":
+            return AccessDenied(f"The Hub rejected your token for {subject} (401).", f"Renew it, then {give_token}.")
+        if status in (401, 404):
+            return ModelNotFound(
+                f"The Hub has no model {subject} that you can see ({status}).",
+                f"Check the spelling. If it is private, {give_token}.",
+            )
+        if status == 403:
+            said = response.headers.get("x-error-message") or next(response.iter_bytes(), b"").decode(errors="replace")
+            return AccessDenied(
+                f"The Hub refused access to {subject} (403{', ' + quoted(said.strip(), 160) if said else ''}).",
+                f"Check the spelling. If it is gated or private, {give_token}.",
+            )
+        if status == 429:
+            return HubUnreachable(f"The Hub is rate-limiting requests for {subject} (429).", "Wait a minute and retry.")
+        return HubUnreachable(f"The Hub failed on {subject} ({status}).", "Try again in a while.")
+
+    def _unreachable(self, cause: str) -> HubUnreachable:
+        return HubUnreachable(
+            f"Cannot reach the Hub for {self._subject}: {cause}.",
+            "Check the network. A folder, or a model that was opened before, works offline.",
+        )
+
+
+def _download_seconds() -> float:
+    """Someone behind a slow mirror has already told huggingface_hub how long to wait."""
+    told = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")
+    return float(told) if told.isdigit() and int(told) else settings().hub_seconds
+
+
+def _chunks(response: httpx2.Response, grace: float) -> Iterator[bytes]:
+    """The body. A trickle never trips the read timeout, so it is ended by its rate."""
+    started, received = time.monotonic(), 0
+    for chunk in response.iter_bytes():
+        received += len(chunk)
+        if time.monotonic() - started > grace + received / _SLOWEST_BYTES_A_SECOND:
+            raise httpx2.ReadTimeout("too slow")
+        yield chunk
+
+
+def search_models(query: str, access: Access, limit: int = 8) -> list[str]:
+    """The most downloaded models whose name holds `query`. Empty where the Hub does not allow searching."""
+    params = {"search": query, "sort": "downloads", "limit": limit}
+    try:
+        found = HubClient(access, query).json("models", params, patient=False)
+    except InspectorError:
+        return []
+    entries = found if isinstance(found, list) else []
+    return [entry["id"] for entry in entries if isinstance(entry, dict) and isinstance(entry.get("id"), str)]

@@ -1,0 +1,63 @@
+"""Downloading whole weight files, with huggingface_hub, so that they resume and the user's scripts can reuse them."""
+
+import io
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.utils.tqdm import tqdm
+
+from inspector import storage
+from inspector.access import Access, Progress
+from inspector.errors import HubUnreachable
+from inspector.text import file_size
+
+
+def download_weights(repo_id: str, commit: str, path: str, size: int, access: Access, progress: Progress) -> Path:
+    if access.hub_cache is None:
+        storage.trim(access.cache, room_for=size)
+    received = 0
+    result: Future[str] = Future()
+
+    class Counter(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal received
+            self.n += n or 0
+            received = max(received, int(self.n))
+
+    def run() -> None:
+        try:
+            result.set_result(
+                hf_hub_download(
+                    repo_id,
+                    path,
+                    revision=commit,
+                    cache_dir=access.hub_cache or access.cache / "weights",
+                    token=access.token or False,
+                    endpoint=access.endpoint,
+                    tqdm_class=Counter,
+                )
+            )
+        except BaseException as error:
+            result.set_exception(error)
+
+    # On its own thread, so that progress is reported on the caller's, and the caller can walk away.
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        progress(f"Downloading {path}: {file_size(received)} of {file_size(size)}")
+        thread.join(0.5)
+    with storage.writing_to(Path(path)):
+        try:
+            return Path(result.result())
+        except (HfHubHTTPError, LocalEntryNotFoundError, httpx2.HTTPError) as error:
+            raise HubUnreachable(
+                f"Downloading {path} of {repo_id} failed ({type(error).__name__}).", "Check the network and try again."
+            ) from None

@@ -1,0 +1,59 @@
+"""From what the user typed to the place that it names."""
+
+import os
+import re
+from pathlib import Path
+
+from inspector.access import Access
+from inspector.errors import BadInput, ModelNotFound, NotAllowed
+from inspector.sources import example
+from inspector.sources.folder import FolderStore
+from inspector.sources.reference import parse_reference
+from inspector.sources.source import Location
+from inspector.text import printable, quoted
+
+UPLOAD_PREFIX = "upload:"
+_PATH_SHAPED = re.compile(r"[/~.\\]|[A-Za-z]:[\\/]")
+
+
+def locate(text: str, access: Access) -> Location:
+    # Windows' "Copy as path" adds quotes.
+    text = text.strip().strip("\"'")
+    if not text:
+        raise BadInput("No model was named.", "Give a Hub ID, a Hub URL or a folder.")
+    if text == example.NAME:
+        store = FolderStore(example.example_folder(access), example.NAME)
+        store.notes = (example.NOTE,)
+        return Location(store)
+    if text.startswith(UPLOAD_PREFIX):
+        return _upload(text, access)
+    if not access.public and os.path.exists(path := os.path.expanduser(text)):  # noqa: PTH110, PTH111 (never raise)
+        return _local(Path(path), text)
+    if _PATH_SHAPED.match(text):
+        if access.public:
+            raise NotAllowed("Visitors cannot open paths on this server.", "Give a Hub ID, or upload the files.")
+        raise ModelNotFound(f"There is no folder or file {printable(text)}.", "Check the path.")
+    return locate_on_hub(text, access)
+
+
+def locate_on_hub(text: str, access: Access) -> Location:
+    from inspector.sources.hub import HubStore
+
+    reference = parse_reference(text, access.endpoint)
+    return Location(HubStore(reference, access), reference.path)
+
+
+def _local(path: Path, typed: str) -> Location:
+    if path.is_dir():
+        return Location(FolderStore(path, typed))
+    return Location(FolderStore(path.parent, os.path.dirname(typed) or ".", named_file=path.name), path.name)  # noqa: PTH120
+
+
+def _upload(text: str, access: Access) -> Location:
+    name, _, path = text.removeprefix(UPLOAD_PREFIX).partition("/")
+    if access.uploads is None or not re.fullmatch(r"\w[\w.-]{0,99}", name) or not (access.uploads / name).is_dir():
+        raise ModelNotFound(
+            f"The upload {quoted(name)} is not here. Uploads last only as long as their browser tab.",
+            "Upload it again.",
+        )
+    return Location(FolderStore(access.uploads / name, UPLOAD_PREFIX + name), path)
