@@ -1,0 +1,94 @@
+"""The child's side of a worker: `python -I host.py SCRIPT` serves the `Service` class of SCRIPT.
+
+It runs in side environments too, so it imports only the standard library. The protocol is one JSON document a line:
+the parent sends {"method", "params"} or {"cancel": true}; the child answers with any number of {"item"} (for a
+generator), then one {"result"} or {"error"}. The method `__init__` constructs the service.
+
+`Service.each(function, inputs)` is supplied here, since scripts can share no code: it maps a batch, and gives
+{"error"} for an input on which the library raises.
+"""
+
+import importlib.util
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import types
+from collections.abc import Callable, Iterable
+from typing import IO, Any
+
+requests: "queue.Queue[dict[str, Any]]" = queue.Queue()
+cancelled = threading.Event()
+
+
+def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Keeps the pipes for the protocol. A library that prints then writes to stderr, and one that prompts reads EOF."""
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return incoming, outgoing
+
+
+def listen(incoming: IO[bytes]) -> None:
+    for line in incoming:
+        message = json.loads(line)
+        if message.get("cancel"):
+            cancelled.set()
+        else:
+            cancelled.clear()
+            requests.put(message)
+    # The parent has gone, and no worker may outlive it.
+    os._exit(0)
+
+
+def each(function: Callable[[Any], Any], inputs: Iterable[Any]) -> list[Any]:
+    results = []
+    for value in inputs:
+        try:
+            results.append(function(value))
+        except BaseException as error:
+            results.append({"error": f"{type(error).__name__}: {error}"[:500]})
+    return results
+
+
+def construct(script: str, params: dict[str, Any]) -> Any:
+    spec = importlib.util.spec_from_file_location("worker", script)
+    assert spec and spec.loader
+    module = sys.modules["worker"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.Service.each = staticmethod(each)
+    return module.Service(**params)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    incoming, outgoing = take_pipes()
+    threading.Thread(target=listen, args=(incoming,), daemon=True).start()
+
+    def send(**message: Any) -> None:
+        outgoing.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+        outgoing.flush()
+
+    service = None
+    while True:
+        request = requests.get()
+        try:
+            if request["method"] == "__init__":
+                service, result = construct(sys.argv[1], request["params"]), None
+            else:
+                result = getattr(service, request["method"])(**request["params"])
+            if isinstance(result, types.GeneratorType):
+                for item in result:
+                    send(item=item)
+                    if cancelled.is_set():
+                        result.close()
+                result = None
+            send(result=result)
+        except BaseException as error:  # A panic in Rust is a BaseException.
+            send(error=[type(error).__name__, str(error)[:4000]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""The one pool of warm workers, bounded by their number and their total resident memory."""
+
+import atexit
+import functools
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspector.errors import WorkerTimedOut
+from inspector.settings import MB, settings
+from inspector.workers.process import Spec, Worker
+
+_SWEEP_SECONDS = 2.0
+
+
+@dataclass
+class _Slot:
+    spec: Spec
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    worker: Worker | None = None
+    users: int = 0
+    last_used: float = field(default_factory=time.monotonic)
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._slots: dict[str, _Slot] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def lease(self, spec: Spec) -> Iterator[Worker]:
+        """The worker for `spec`, to oneself: started, or started again, if need be."""
+        with self._lock:
+            slot = self._slots.setdefault(spec.key, _Slot(spec))
+            slot.users += 1
+        try:
+            if not slot.turn.acquire(timeout=settings().call_seconds):
+                raise WorkerTimedOut(f"{spec.label} is busy with another request.", "Try again in a moment.")
+            try:
+                yield self._running(slot)
+            finally:
+                slot.turn.release()
+        finally:
+            with self._lock:
+                slot.users -= 1
+                slot.last_used = time.monotonic()
+
+    def _running(self, slot: _Slot) -> Worker:
+        if slot.worker is not None and slot.worker.alive:
+            return slot.worker
+        self.sweep()
+        slot.worker = Worker(slot.spec)
+        try:
+            slot.worker.call("__init__", slot.spec.setup, slot.spec.setup_seconds, None)
+        except BaseException:
+            slot.worker.stop()
+            raise
+        return slot.worker
+
+    def is_warm(self, spec: Spec) -> bool:
+        slot = self._slots.get(spec.key)
+        return slot is not None and slot.worker is not None and slot.worker.alive
+
+    def workers(self) -> list[Worker]:
+        with self._lock:
+            return [slot.worker for slot in self._slots.values() if slot.worker and slot.worker.alive]
+
+    def sweep(self) -> None:
+        """Ends idle workers: those unused for long, then the least recently used while the pool is past a bound."""
+        limits, ended = settings(), []
+        with self._lock:
+            slots = sorted(self._slots.values(), key=lambda slot: slot.last_used)
+            sizes = {slot.spec.key: slot.worker.resident_bytes if slot.worker else 0 for slot in slots}
+            # A model that is larger than the whole bound was admitted on purpose; it must not evict everything else.
+            sizes = {key: size if size <= limits.max_workers_mb * MB else 0 for key, size in sizes.items()}
+            for slot in slots:
+                crowded = len(self._slots) > limits.max_workers
+                heavy = sizes[slot.spec.key] > 0 and sum(sizes.values()) > limits.max_workers_mb * MB
+                unused = time.monotonic() - slot.last_used > limits.idle_seconds
+                if slot.users == 0 and (crowded or heavy or unused or not (slot.worker and slot.worker.alive)):
+                    ended.append(self._slots.pop(slot.spec.key))
+                    del sizes[slot.spec.key]
+        _stop(ended)
+
+    def end(self, which: Callable[[Spec], bool] = lambda _: True) -> None:
+        """Ends these workers now, busy or not."""
+        with self._lock:
+            ended = [slot for slot in self._slots.values() if which(slot.spec)]
+        _stop(ended)
+
+
+def _stop(slots: list[_Slot]) -> None:
+    for slot in slots:
+        if slot.worker:
+            slot.worker.stop()
+
+
+_creation = threading.Lock()
+
+
+def pool() -> Pool:
+    with _creation:
+        return _the_pool()
+
+
+@functools.cache
+def _the_pool() -> Pool:
+    created = Pool()
+
+    def keep_sweeping() -> None:
+        while True:
+            time.sleep(_SWEEP_SECONDS)
+            created.sweep()
+
+    threading.Thread(target=keep_sweeping, daemon=True, name="worker-pool").start()
+    atexit.register(created.end)
+    return created
+
+
+def call(
+    spec: Spec,
+    method: str,
+    params: Mapping[str, Any] | None = None,
+    *,
+    seconds: float | None = None,
+    cpu_seconds: float | None = None,
+) -> Any:
+    """The result of `Service.method(**params)`. Raises a `WorkerError`."""
+    with pool().lease(spec) as worker:
+        return worker.call(method, params or {}, seconds, cpu_seconds)
+
+
+def stream(
+    spec: Spec, method: str, params: Mapping[str, Any] | None = None, *, seconds: float | None = None
+) -> Generator[Any, None, None]:
+    """The items of a generator method. Close it (`contextlib.closing`) to cancel and free the worker."""
+    with pool().lease(spec) as worker:
+        yield from worker.stream(method, params or {}, seconds)

@@ -1,0 +1,221 @@
+"""The parent's side of one worker: calls with a deadline, a CPU budget and a memory cap."""
+
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import orjson
+import psutil
+
+from inspector.errors import WorkerDied, WorkerError, WorkerHung, WorkerOutOfMemory, WorkerRaised, WorkerTimedOut
+from inspector.settings import MB, settings, variable
+
+_HOST = Path(__file__).with_name("host.py")
+_WATCH_SECONDS = 0.1
+_DRAIN_SECONDS = 5.0
+# A worker inherits only these, so no token or key ever reaches one.
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LANG", "LC_", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "USERPROFILE", "LD_LIBRARY_PATH"),
+    *("CUDA_", "NVIDIA_", "HIP_", "ROCR_", "PYTORCH_", "OMP_", "MKL_", "OPENBLAS_", "RAYON_"),
+)
+_OFFLINE = {
+    "HF_HUB_OFFLINE": "1",
+    "TRANSFORMERS_OFFLINE": "1",
+    "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Which worker. Equal specs share one warm process."""
+
+    label: str
+    """How messages name it, such as "The transformers engine"."""
+    script: Path
+    """Defines `class Service`, and imports only the standard library and the library that it drives."""
+    setup: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments of `Service(...)`, as plain data."""
+    python: str = sys.executable
+    folder: Path | None = None
+    owner: str = ""
+    memory_mb: int | None = None
+    """Its cap on resident memory. None is the cap of an engine."""
+    setup_seconds: float | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return json.dumps([str(self.script), self.setup, self.python, str(self.folder), self.owner], sort_keys=True)
+
+
+class Worker:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        environment = {name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED)}
+        # An empty Hugging Face home: no saved token, and no cached repository to reach by name.
+        home = {"HF_HOME": str(spec.folder / ".home")} if spec.folder else {}
+        try:
+            self._process = subprocess.Popen(
+                [spec.python, "-I", str(_HOST), str(spec.script)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=spec.folder,
+                env={**environment, **_OFFLINE, **home},
+            )
+        except OSError as error:
+            raise WorkerDied(f"{spec.label} could not start: {error.strerror}.", "Try again.") from None
+        self.pid = self._process.pid
+        self._usage = psutil.Process(self.pid)
+        self._messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._last_words: deque[bytes] = deque(maxlen=20)
+        self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
+        self._stderr_reader.start()
+        threading.Thread(target=self._read_stdout, daemon=True).start()
+
+    def _read_stdout(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as pipe:
+            for line in pipe:
+                if line.endswith(b"\n"):
+                    self._messages.put(line)
+        self._messages.put(None)
+
+    def _read_stderr(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as pipe:
+            while line := pipe.readline(2000):
+                self._last_words.append(line)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def resident_bytes(self) -> int:
+        try:
+            return int(self._usage.memory_info().rss)
+        except psutil.Error:
+            return 0
+
+    def _cpu_seconds(self) -> float:
+        try:
+            return float(sum(self._usage.cpu_times()[:2]))
+        except psutil.Error:
+            return 0.0
+
+    def stop(self) -> None:
+        with suppress(psutil.Error):
+            for child in self._usage.children(recursive=True):
+                child.kill()
+        self._process.kill()
+        self._process.wait()
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def call(self, method: str, params: Mapping[str, Any], seconds: float | None, cpu_seconds: float | None) -> Any:
+        try:
+            self._send({"method": method, "params": params})
+            message = self._receive(seconds, cpu_seconds)
+        except BaseException:
+            # An answer may still come, and the next caller would take it for their own.
+            self.stop()
+            raise
+        return _result(message)
+
+    def stream(self, method: str, params: Mapping[str, Any], seconds: float | None) -> Generator[Any, None, None]:
+        """The items of a generator method. `seconds` bounds the wait for each. Closing it cancels the rest."""
+        message: dict[str, Any] = {"item": None}
+        try:
+            self._send({"method": method, "params": params})
+            while "item" in (message := self._receive(seconds, None)):
+                yield message["item"]
+        finally:
+            if "item" in message:
+                self._drain()
+        _result(message)
+
+    def _drain(self) -> None:
+        self._send({"cancel": True})
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        with suppress(WorkerError):
+            while self.alive and "item" in self._receive(max(deadline - time.monotonic(), 0.01), None):
+                pass
+
+    def _send(self, message: dict[str, Any]) -> None:
+        assert self._process.stdin
+        line = _dumps(message) + b"\n"
+        # A dead worker is reported by the read that follows.
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(line)
+            self._process.stdin.flush()
+
+    def _receive(self, seconds: float | None, cpu_seconds: float | None) -> dict[str, Any]:
+        seconds = seconds or settings().call_seconds
+        deadline = time.monotonic() + seconds
+        cpu_deadline = self._cpu_seconds() + cpu_seconds if cpu_seconds else None
+        cap = self.spec.memory_mb or settings().max_engine_mb
+        label = self.spec.label
+        error: WorkerError | None = None
+        while error is None:
+            try:
+                line = self._messages.get(timeout=_WATCH_SECONDS)
+            except queue.Empty:
+                if self.resident_bytes > cap * MB:
+                    error = WorkerOutOfMemory(f"{label} needed more than {cap:,} MB of memory, and was stopped.")
+                elif cpu_deadline and self._cpu_seconds() > cpu_deadline:
+                    error = WorkerHung(f"{label} was still running after {cpu_seconds:g} s of CPU time.")
+                elif time.monotonic() > deadline:
+                    advice = f"Try again when the machine is less busy, or raise {variable('call_seconds')}."
+                    error = WorkerTimedOut(f"{label} gave no answer in {seconds:g} s.", advice)
+                continue
+            if line is not None:
+                return _loads(line)
+            error = self._death()
+        self.stop()
+        raise error
+
+    def _death(self) -> WorkerDied:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(2)
+        self._stderr_reader.join(1)
+        lines = [text for line in self._last_words if (text := line.decode(errors="replace").strip())]
+        said = " ".join(line for line in lines if not line.startswith("note:"))[-300:]
+        return WorkerDied(
+            f"{self.spec.label} died (exit status {self._process.returncode}){': ' + said if said else '.'}",
+            "It starts afresh on the next request.",
+        )
+
+
+def _result(message: dict[str, Any]) -> Any:
+    if "error" in message:
+        raise WorkerRaised(*message["error"])
+    return message["result"]
+
+
+# orjson is several times faster, and refuses lone surrogates, NaN and huge integers, which json carries.
+def _dumps(message: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(message)
+    except TypeError:
+        return json.dumps(message).encode()
+
+
+def _loads(line: bytes) -> dict[str, Any]:
+    try:
+        return dict(orjson.loads(line))
+    except ValueError:
+        return dict(json.loads(line))
