@@ -1,0 +1,1 @@
+"""One module for each kind of vocabulary file, which defines `FORMAT`."""
