@@ -1,0 +1,95 @@
+"""Finding the embedding and the head among a model's tensors, from headers alone."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from inspector.errors import UnreadableFile
+from inspector.formats import decoding, safetensors
+from inspector.formats.reader import Reader
+from inspector.formats.records import Tensor
+from inspector.sources import File
+
+# Best first: an encoder-decoder's `shared` before its copies.
+_EMBEDDINGS = (
+    *("shared", "embed_tokens", "wte", "word_embeddings", "embed_in", "tok_embeddings", "token_embedding"),
+    *("token_embd", "word_embedding", "tokens_embed", "embeddings", "embedding", "embed"),
+)
+_HEADS = (
+    *("lm_head", "embed_out", "lm_head.decoder", "predictions.decoder", "vocab_projector", "output_layer"),
+    *("proj_out", "output_projection", "output", "head", "transformer.ff_out", "lm_loss", "generator_lm_head"),
+)
+_NOT_THE_LANGUAGE_MODELS = re.compile(r"vision|visual|audio|speech|image|patch|position|talker|codec|mtp|\.\d+\.")
+_PEFT_WRAPPING = re.compile(r"^base_model\.model\.|\.(?:modules_to_save|base_layer|token_adapter|default)(?=\.)")
+_INDEX = ".index.json"
+
+
+@dataclass(frozen=True)
+class Weights:
+    embedding: Tensor | None = None
+    head: Tensor | None = None
+    """Only a head that is stored; a tied one is not."""
+    unknown: str | None = None
+    """Why the tensors could not be seen, if so."""
+
+
+def _best(names: Iterable[str], modules: tuple[str, ...]) -> str | None:
+    ranked = []
+    for name in names:
+        plain = "." + _PEFT_WRAPPING.sub("", name)
+        if plain.endswith(".weight") and not _NOT_THE_LANGUAGE_MODELS.search(plain):
+            rank = next((i for i, module in enumerate(modules) if plain.endswith(f".{module}.weight")), None)
+            if rank is not None:
+                ranked.append((rank, "encoder" in plain and "text_encoder" not in plain, len(name), name))
+    return min(ranked)[-1] if ranked else None
+
+
+def from_tensors(tensors: Mapping[str, Tensor]) -> Weights:
+    # 4-bit bitsandbytes flattens a matrix to one column, which says nothing of its rows.
+    matrices = [name for name, tensor in tensors.items() if len(tensor.shape) == 2 and tensor.shape[1] > 1]
+    embedding, head = (tensors.get(_best(matrices, modules) or "") for modules in (_EMBEDDINGS, _HEADS))
+    return Weights(embedding, head, None if embedding else "no tensor of the weights is a known token embedding")
+
+
+def read_weights(reader: Reader, stem: str = "model") -> Weights:
+    """From `model.safetensors`, or the shards that its index names. `stem` is `adapter_model` for an adapter."""
+    files = reader.source.weights
+    names = [f"{stem}.safetensors", f"{stem}.safetensors{_INDEX}"]
+    if stem == "model":
+        others = [name for name in files if name.endswith((".safetensors", f".safetensors{_INDEX}"))]
+        names += sorted((name for name in others if "adapter" not in name), key=lambda name: not name.endswith(_INDEX))
+    name = next((name for name in names if name in files), None)
+    if name is None:
+        pickles = [name for name in files if name.startswith(("pytorch_model", "consolidated", stem))]
+        if pickles:
+            return Weights(unknown=f"the weights are a pickle ({pickles[0]}), which is never opened")
+        return Weights(unknown="there are no weights")
+
+    shards = [name]
+    tensors: dict[str, Tensor] = {}
+    if name.endswith(_INDEX):
+        shards = []
+        with reader.tolerating(name):
+            shards = _shards_that_matter(files[name], name)
+    absent = [shard for shard in shards if shard not in files]
+    unknown = f"{absent[0]} was not downloaded" if absent else None if shards else f"{name} names no token embedding"
+    for shard in (shard for shard in shards if shard in files):
+        before, unknown = unknown, f"{shard} cannot be read"
+        with reader.tolerating(shard):
+            header = safetensors.read_header(files[shard], shard)
+            unknown = before if header is not None else f"{shard} was not downloaded (it is a Git LFS pointer)"
+            tensors |= header or {}
+    found = from_tensors(tensors)
+    return Weights(found.embedding, found.head, unknown or found.unknown)
+
+
+def _shards_that_matter(file: File, name: str) -> list[str]:
+    data, _ = decoding.to_utf8(file.read(), name)
+    if decoding.is_lfs_pointer(data):
+        return []
+    decoding.refuse_impostors(data, name)
+    shard_of = decoding.require_object(decoding.parse_json(data, name), name).get("weight_map")
+    if not isinstance(shard_of, dict):
+        raise UnreadableFile(name, "has no `weight_map`")
+    wanted = (_best(shard_of, modules) for modules in (_EMBEDDINGS, _HEADS))
+    return sorted({str(shard_of[tensor]) for tensor in wanted if tensor})
