@@ -1,0 +1,70 @@
+"""`AutoTokenizer`: the installed version 5, version 4's fast and slow classes, or any release."""
+
+from inspector.access import Access, Progress
+from inspector.engines.engine import Engine, EngineKind
+from inspector.engines.worker_engine import WorkerEngine, require_version, staged_spec
+from inspector.errors import EngineLoadFailed, EngineUnavailable
+from inspector.model import Model
+from inspector.workers.environments import TRANSFORMERS_4, transformers_release
+
+_NAMES = ("transformers", "transformers4-fast", "transformers4-slow")
+
+
+class NoSlowTokenizer(EngineUnavailable):
+    """The model has only a fast tokenizer, which is no fault."""
+
+
+class NeedsRemoteCode(EngineUnavailable):
+    """The tokenizer is the repository's own Python."""
+
+
+def _offered(model: Model) -> tuple[str, ...]:
+    base = model.vocabulary.base
+    meant_for_it = model.source.files.keys() & {"tokenizer_config.json", "config.json", "tokenizer.json"}
+    return _NAMES if meant_for_it or (base and base.format not in ("gguf", "tiktoken", "tekken")) else ()
+
+
+def _open(name: str, model: Model, access: Access, progress: Progress) -> Engine:
+    if model.file("gguf"):
+        raise EngineUnavailable(f"{name} is not run on a GGUF file.", "Use the llama.cpp engine.")
+    slow = name.endswith("-slow")
+    release = name.partition("@")[2].removesuffix("-slow").removesuffix("-fast")
+    environment = transformers_release(release) if release else TRANSFORMERS_4 if name != "transformers" else None
+    if slow and release and not release.startswith(("2.", "3.", "4.")):
+        raise NoSlowTokenizer(f"transformers {release} has no slow tokenizers.", "Use transformers4-slow.")
+    python = environment.ensure(access, progress) if environment else None
+    setup = {"slow": slow, "trust_remote_code": access.trust_remote_code}
+    spec = staged_spec(name, "transformers_worker.py", model, access, setup, python)
+    try:
+        engine = WorkerEngine(name, model, spec, progress)
+    except EngineLoadFailed as error:
+        raise _explained(error, model, access, slow) from None
+    if slow and engine.info.is_fast:
+        raise NoSlowTokenizer(
+            f"{model.name} has no slow tokenizer: asked for one, transformers returns {engine.info.class_name}.",
+            "Use transformers4-fast.",
+        )
+    return require_version(engine, environment.version) if environment else engine
+
+
+def _explained(error: EngineLoadFailed, model: Model, access: Access, slow: bool) -> EngineUnavailable:
+    if model.configs.has_tokenizer_code and not access.trust_remote_code:
+        return NeedsRemoteCode(
+            f"The tokenizer of {model.name} is the repository's own code, which was not run.",
+            "If you trust it, give --trust-remote-code on the command line, on your own machine.",
+        )
+    if slow and all(file.format == "tokenizer.json" for file in model.vocabulary_files) and not model.problems:
+        return NoSlowTokenizer(
+            f"{model.name} has no slow tokenizer: it lacks the vocabulary file that the slow class reads.",
+            "Use transformers4-fast.",
+        )
+    return error
+
+
+KIND = EngineKind(
+    20,
+    r"transformers(4-fast|4-slow|@\d[\w.]*(-slow|-fast)?)?",
+    "transformers, transformers4-fast, transformers4-slow, transformers@VERSION[-slow]",
+    _offered,
+    _open,
+)

@@ -1,0 +1,1 @@
+"""Scripts that run in workers. Each imports only the standard library and the library that it drives."""

@@ -1,0 +1,51 @@
+"""The tokenizers library, of any release."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tokenizers
+
+
+class Service:
+    each: Callable[..., list[Any]]
+
+    def __init__(self, folder: str) -> None:
+        self.tokenizer: Any = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+
+    def describe(self) -> dict[str, Any]:
+        added: dict[int, Any] = getattr(self.tokenizer, "get_added_tokens_decoder", dict)()
+        return {
+            "library": "tokenizers",
+            "version": tokenizers.__version__,
+            "class_name": "Tokenizer",
+            "is_fast": True,
+            "size": self.tokenizer.get_vocab_size(False) + sum(self._is_new(token.content) for token in added.values()),
+            "added_tokens": {token.content: id for id, token in added.items()},
+        }
+
+    def _is_new(self, token: str) -> bool:
+        return self.tokenizer.model.token_to_id(token) is None
+
+    def encode(self, texts: list[str], special: bool) -> list[Any]:
+        batch = getattr(self.tokenizer, "encode_batch_fast", self.tokenizer.encode_batch)
+        try:
+            return [encoding.ids for encoding in batch(texts, add_special_tokens=special)]
+        except BaseException:
+            return self.each(lambda text: self.tokenizer.encode(text, add_special_tokens=special).ids, texts)
+
+    def decode(self, sequences: list[list[int]], skip_special: bool) -> list[Any]:
+        return self.each(lambda ids: self.tokenizer.decode(ids, skip_special_tokens=skip_special), sequences)
+
+    def tokens(self, ids: list[int]) -> list[str | None]:
+        return [self.tokenizer.id_to_token(id) if 0 <= id < 2**32 else None for id in ids]
+
+    def ids(self, tokens: list[str]) -> list[int | None]:
+        return [id if isinstance(id, int) else None for id in self.each(self.tokenizer.token_to_id, tokens)]
+
+    def offsets(self, text: str, special: bool) -> Any:
+        return self.tokenizer.encode(text, add_special_tokens=special).offsets
+
+    def pipeline(self) -> Any:
+        return self.tokenizer.to_str()

@@ -1,0 +1,103 @@
+"""An engine whose library runs in a worker."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from inspector import workers
+from inspector.access import Access, Progress
+from inspector.engines.engine import Engine, EngineInfo, Failure
+from inspector.errors import EngineLoadFailed, EngineUnavailable, WorkerDied, WorkerRaised
+from inspector.model import Model
+from inspector.settings import past_limit, settings
+from inspector.staging import stage
+
+SCRIPTS = Path(__file__).with_name("scripts")
+_REMEMBERED_REFUSALS = 200
+# Loading the same files again fails the same way, and takes seconds.
+_refusals: dict[str, str] = {}
+
+
+class WorkerEngine(Engine):
+    """Its script's `Service` has `describe`, `encode`, `decode`, `tokens`, `ids`, `offsets` and `pipeline`."""
+
+    def __init__(self, name: str, model: Model, spec: workers.Spec, progress: Progress) -> None:
+        self.name, self.model, self.spec = name, model, spec
+        if spec.key in _refusals:
+            raise self._refusal(_refusals[spec.key])
+        if not workers.pool().is_warm(spec):
+            progress(f"Starting {name}")
+        try:
+            described = self.call("describe")
+        except WorkerRaised as error:
+            if len(_refusals) >= _REMEMBERED_REFUSALS:
+                _refusals.clear()
+            _refusals[spec.key] = " ".join(str(error).split())[:500]
+            raise self._refusal(_refusals[spec.key]) from None
+        except WorkerDied as error:
+            # Killed from outside, it says nothing about the files; an abort does.
+            if "exit status -9" in error.problem:
+                raise
+            raise self._refusal(error.problem) from None
+        special = {role: (token, id) for role, (token, id) in described.pop("special_tokens", {}).items()}
+        self.info = EngineInfo(**described, special_tokens=special)
+
+    def _refusal(self, cause: str) -> EngineUnavailable:
+        return EngineLoadFailed(f"{self.name} cannot load the tokenizer of {self.model.name}: {cause.rstrip('.')}.")
+
+    def call(self, method: str, **params: Any) -> Any:
+        return workers.call(self.spec, method, params)
+
+    def encode(self, texts: Sequence[str], special: bool) -> list[list[int] | Failure]:
+        return _outcomes(self.call("encode", texts=list(texts), special=special))
+
+    def decode(self, sequences: Sequence[Sequence[int]], skip_special: bool = False) -> list[str | Failure]:
+        return _outcomes(self.call("decode", sequences=[list(ids) for ids in sequences], skip_special=skip_special))
+
+    def tokens(self, ids: Sequence[int]) -> list[str | None]:
+        return list(self.call("tokens", ids=list(ids)))
+
+    def ids(self, tokens: Sequence[str]) -> list[int | None]:
+        return list(self.call("ids", tokens=list(tokens)))
+
+    def offsets(self, text: str, special: bool) -> list[tuple[int, int]] | None:
+        spans = self.call("offsets", text=text, special=special)
+        return None if spans is None else [(start, end) for start, end in spans]
+
+    def pipeline(self) -> str | None:
+        return str(self.call("pipeline")) if self.info.is_fast else None
+
+
+def _outcomes(results: list[Any]) -> list[Any]:
+    return [Failure(result["error"]) if isinstance(result, dict) else result for result in results]
+
+
+def staged_spec(
+    name: str, script: str, model: Model, access: Access, setup: Mapping[str, Any], python: Path | None = None
+) -> workers.Spec:
+    """A worker that starts beside the model's staged files, and is told their `folder`."""
+    highest = model.vocabulary.max_id or 0
+    if highest > settings().max_id:
+        raise EngineUnavailable(str(past_limit(f"{name} was not started: the highest ID is {highest:,}", "max_id")))
+    staged = stage(model.source, access)
+    return workers.Spec(
+        f"The {name} engine",
+        SCRIPTS / script,
+        {"folder": staged.name, **setup},
+        python=str(python or sys.executable),
+        folder=staged.root,
+        owner=access.owner,
+    )
+
+
+def require_version(engine: Engine, version: str) -> Engine:
+    """A side environment that was tampered with must not pass for the release that it is named after."""
+    from packaging.version import Version
+
+    if Version(engine.info.version or "0") != Version(version):
+        raise EngineUnavailable(
+            f"The environment of {engine.name} holds {engine.info.library} {engine.info.version}, not {version}.",
+            "Run `tokenizer-inspector cache --clear`.",
+        )
+    return engine
