@@ -1,0 +1,60 @@
+"""The `tokenizer-inspector` command: its subcommands, and how a failure ends it."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from inspector.errors import InspectorError
+from inspector.plugins import collect
+from inspector.text import printable
+from inspector.version import __version__
+
+DEBUG_VARIABLE = "TOKENIZER_INSPECTOR_DEBUG"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tokenizer-inspector {__version__}")
+        raise typer.Exit
+
+
+def _start(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find out whether the tokenizer is why a model crashes, talks gibberish or never stops.
+
+    With no command, it starts the dashboard.
+    """
+    if context.invoked_subcommand is None:
+        from inspector.cli.commands.ui import ui
+
+        ui()
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(name="tokenizer-inspector", pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_start)
+    for command in collect("inspector.cli.commands", "COMMAND"):
+        app.command()(command)
+    return app
+
+
+def main() -> None:
+    # Windows consoles and pipes default to a code page that lacks most tokens.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        build()(prog_name="tokenizer-inspector")
+    except Exception as error:
+        if os.environ.get(DEBUG_VARIABLE):
+            raise
+        unexpected = f"{type(error).__name__}: {error}. This is a bug; {DEBUG_VARIABLE}=1 shows where."
+        print(f"Error: {printable(str(error) if isinstance(error, InspectorError) else unexpected)}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from inspector.cli import options, output
+from inspector.text import visible
+
+
+def encode(
+    model: options.ModelName,
+    text: options.Text,
+    engine: options.EngineName = None,
+    no_special_tokens: Annotated[
+        bool, typer.Option("--no-special-tokens", help="Add no BOS, EOS or the like.")
+    ] = False,
+    trust_remote_code: options.TrustRemoteCode = False,
+    format: options.Format = "text",
+) -> None:
+    """Turn a text into IDs. Saved truncation and padding are off."""
+    from inspector.engines import open_engine
+    from inspector.engines.encoding import encode_text
+
+    opened, access = options.opened(model, trust_remote_code)
+    chosen = open_engine(opened, engine, access, output.progress)
+    encoding = encode_text(chosen, options.read_text(text), not no_special_tokens)
+    if format == "json":
+        return output.print_json(encoding)
+    output.say((f"{len(encoding.ids):,} tokens by {encoding.engine}: ", "bold"), str(list(encoding.ids)))
+    tokens = (token and visible(token) for token in encoding.tokens)
+    return output.table(("ID", "Token"), zip(encoding.ids, tokens, strict=True))
+
+
+COMMAND = encode

@@ -1,0 +1,44 @@
+"""Arguments that several commands share."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from inspector.access import Access
+from inspector.cli.output import progress
+from inspector.errors import BadInput
+
+if TYPE_CHECKING:
+    from inspector.model import Model
+
+ModelName = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="A Hub ID, a Hub URL, a folder or one tokenizer file.", show_default=False),
+]
+Text = Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read standard input exactly.")]
+EngineName = Annotated[str | None, typer.Option("--engine", help="The engine. By default, the model's own.")]
+Format = Annotated[Literal["text", "json"], typer.Option("--format", help="How to print the result.")]
+TrustRemoteCode = Annotated[
+    bool, typer.Option("--trust-remote-code", help="Run the tokenizer code that the repository ships.")
+]
+
+
+def opened(name: str, trust_remote_code: bool = False, *, say_notes: bool = True) -> tuple["Model", Access]:
+    from inspector.credentials import own_access
+    from inspector.model import open_model
+
+    access = own_access(trust_remote_code=trust_remote_code)
+    model = open_model(name, access, progress)
+    for note in model.notes if say_notes else ():
+        progress(note, lasting=True)
+    return model, access
+
+
+def read_text(argument: str) -> str:
+    if argument != "-":
+        return argument
+    try:
+        return sys.stdin.buffer.read().decode()
+    except UnicodeDecodeError as error:
+        raise BadInput(f"Standard input is not UTF-8 (at byte {error.start:,}).", "Convert it to UTF-8.") from None

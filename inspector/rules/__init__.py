@@ -1,0 +1,24 @@
+"""The faults that can be diagnosed, one file a rule in `catalog`, and `check`, which runs them."""
+
+from inspector.rules.findings import SEVERITIES, Evidence, Finding, Link, Report, Severity, Skipped
+from inspector.rules.rule import GOALS, Context, Goal, NotChecked, Rule, Symptom
+from inspector.rules.running import all_rules, check, rule_named
+
+__all__ = [
+    "GOALS",
+    "SEVERITIES",
+    "Context",
+    "Evidence",
+    "Finding",
+    "Goal",
+    "Link",
+    "NotChecked",
+    "Report",
+    "Rule",
+    "Severity",
+    "Skipped",
+    "Symptom",
+    "all_rules",
+    "check",
+    "rule_named",
+]
