@@ -1,0 +1,33 @@
+"""Printing a report in the terminal, for every command that ends in one."""
+
+import shutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from inspector.access import Access
+from inspector.cli import output
+
+if TYPE_CHECKING:
+    from inspector.report.wording import Outcome
+
+_WIDEST = 110
+
+
+def _width() -> int:
+    return min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
+
+
+def print_report(outcome: "Outcome", access: Access, *, verbose: bool = False) -> None:
+    from inspector.report import terminal
+    from inspector.report.privacy import scrubbed
+
+    for line in terminal.lines(scrubbed(outcome, (access.token, access.server_key)), _width(), verbose=verbose):
+        output.say(*line)
+
+
+def print_summary(outcomes: Sequence["Outcome"], access: Access) -> None:
+    from inspector.report import terminal
+    from inspector.report.privacy import scrubbed
+
+    for line in terminal.summary(scrubbed(tuple(outcomes), (access.token, access.server_key)), _width()):
+        output.say(*line)

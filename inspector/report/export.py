@@ -1,0 +1,30 @@
+"""Reports in a chosen format, scrubbed."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from inspector.access import Access
+from inspector.errors import BadInput
+from inspector.report import github, html, markdown, stored, terminal
+from inspector.report.plain import to_json
+from inspector.report.privacy import scrubbed
+from inspector.report.wording import Outcome
+from inspector.text import quoted
+
+Format = Literal["text", "json", "markdown", "html", "github"]
+
+_WRITERS: dict[str, Callable[[Sequence[Outcome]], str]] = {
+    "text": lambda outcomes: "\n\n".join(terminal.as_text(outcome, verbose=True) for outcome in outcomes) + "\n",
+    "json": lambda outcomes: to_json(stored.document(outcomes)) + "\n",
+    "markdown": markdown.to_markdown,
+    "html": html.to_html,
+    "github": github.to_annotations,
+}
+
+
+def export(result: Outcome | Sequence[Outcome], format: Format, access: Access | None = None) -> str:
+    """One report or several as a document, without the home folder, any Hub token, or the secrets of `access`."""
+    if format not in _WRITERS:
+        raise BadInput(f"There is no format {quoted(format)}.", f"Choose from: {', '.join(_WRITERS)}.")
+    outcomes = tuple(result) if isinstance(result, Sequence) else (result,)
+    return _WRITERS[format](scrubbed(outcomes, (access.token, access.server_key) if access else ()))

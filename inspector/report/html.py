@@ -1,0 +1,118 @@
+"""Reports as HTML that needs no other file and runs no script."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from pathlib import Path
+
+from inspector.report import wording
+from inspector.report.wording import Outcome, Unopened
+from inspector.rules.findings import Finding, Report
+from inspector.text import counted, printable
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Tokenizer check of {title}</title>
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }}
+</style>
+</head>
+<body>
+<main>
+{content}
+</main>
+</body>
+</html>
+"""
+
+
+def to_html(outcomes: Sequence[Outcome]) -> str:
+    title = _text(outcomes[0].model) if len(outcomes) == 1 else counted(len(outcomes), "model")
+    return _PAGE.format(title=title, content=fragment(outcomes))
+
+
+def fragment(outcomes: Sequence[Outcome]) -> str:
+    """For a notebook's cell: it takes the colours around it, and styles nothing outside itself."""
+    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
+    parts = [*_summary(outcomes), *(part for outcome in outcomes for part in _section(outcome))]
+    return "\n".join(
+        ['<div class="ti-report tex2jax_ignore mathjax_ignore">', f"<style>{style}</style>", *parts, "</div>"]
+    )
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _code(text: str) -> str:
+    return f"<code>{_text(text)}</code>"
+
+
+def _prose(text: str) -> str:
+    return "".join(_code(run) if is_code else _text(run) for run, is_code in wording.prose_and_code(text))
+
+
+def _verdict(outcome: Outcome, start: str = "") -> str:
+    severity = wording.worst(outcome)
+    tone = "ok" if severity in (None, "info") else severity
+    mark = f'<span class="ti-mark" aria-hidden="true">{wording.mark(outcome)}</span>'
+    return f'<p class="ti-verdict ti-{tone}">{mark} {start}{_prose(wording.answer(outcome))}</p>'
+
+
+def _summary(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    if len(outcomes) > 1:
+        yield f"<h1>Tokenizer check of {len(outcomes)} models</h1>"
+        yield from (_verdict(outcome, f"{_code(outcome.model)}: ") for outcome in outcomes)
+
+
+def _section(outcome: Outcome) -> Iterator[str]:
+    yield f"<section><h1><small>Tokenizer check of</small> {_text(outcome.model)}</h1>"
+    yield _verdict(outcome)
+    if not isinstance(outcome, Unopened):
+        yield from (f'<p class="ti-quiet">Note: {_prose(note)}</p>' for note in outcome.notes)
+        yield '<div class="ti-sizes">'
+        for label, value, source in wording.size_rows(outcome):
+            yield f"<div>{_text(label)}<b>{value}</b><small>{_text(source)}</small></div>"
+        yield "</div>"
+        for finding in outcome.findings:
+            yield from _finding(finding)
+        yield from _rest(outcome)
+    yield "</section>"
+
+
+def _pairs(pairs: Sequence[tuple[str, str]]) -> str:
+    return "<dl>" + "".join(f"<dt>{label}</dt><dd>{value}</dd>" for label, value in pairs if value) + "</dl>"
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    severity = _text(finding.severity)
+    yield f'<details class="ti-finding ti-{severity}"{"" if severity == "info" else " open"}>'
+    yield f'<summary><span class="ti-mark">{wording.MARKS[finding.severity]} {severity}</span>'
+    yield f'<b>{_text(finding.rule)}</b><span class="ti-message">{_prose(finding.message)}</span></summary>'
+    evidence = "<br>".join(f"{_text(wording.place(item))}: {_code(item.value)}" for item in finding.evidence)
+    code = finding.reproduce and f'<pre tabindex="0">{_text(finding.reproduce.rstrip())}</pre>'
+    yield _pairs(
+        [
+            ("Symptom", _prose(finding.symptom)),
+            ("Evidence", evidence),
+            ("IDs", _text(str(finding.ids))),
+            ("Fix", _prose(finding.fix)),
+            ("Reproduce", code),
+        ]
+    )
+    yield "</details>"
+
+
+def _rest(report: Report) -> Iterator[str]:
+    if report.not_checked:
+        yield f"<details open><summary><b>{counted(len(report.not_checked), 'rule')} not checked</b></summary><ul>"
+        for reason, rules in wording.skipped_by_reason(report).items():
+            yield f"<li>{', '.join(map(_code, rules))}: {_prose(reason)}</li>"
+        yield "</ul></details>"
+    yield f"<details><summary><b>{counted(len(report.passed), 'rule')} passed</b></summary>"
+    yield f"<p>{', '.join(map(_code, report.passed))}</p></details>"
+    yield f'<div class="ti-quiet">{_pairs([(label, _text(value)) for label, value in wording.facts(report)])}</div>'

@@ -1,0 +1,92 @@
+"""Reports as Markdown for a bug report. Tokens stay text: no tag, link, image or mention survives."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from inspector.report import wording
+from inspector.report.wording import Outcome, Unopened
+from inspector.rules.findings import Finding, Report
+from inspector.text import counted, printable
+
+# An underscore inside a word marks nothing, and escaping those would make every key hard to read as source.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]")
+# GitHub turns these into links and notifications even when escaped; only a code span stops it.
+_SELF_LINKING = re.compile(r"((?:\w{1,20}://|www\.|(?<![\w/])[@#]\w)[^\s\"]*)")
+
+
+def to_markdown(outcomes: Sequence[Outcome]) -> str:
+    blocks = [block for outcome in outcomes for block in _blocks(outcome)]
+    if len(outcomes) > 1:
+        rows = [
+            (_code(outcome.model), f"{wording.mark(outcome)} {_prose(wording.answer(outcome))}") for outcome in outcomes
+        ]
+        blocks = [f"# Tokenizer check of {len(outcomes)} models", _table(("Model", "Result"), rows), *blocks]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    text = _one_line(text)
+    space = " " if text.startswith(("`", " ")) or text.endswith(("`", " ")) else ""
+    return f"{_fence(text, 1)}{space}{text}{space}{_fence(text, 1)}" if text else ""
+
+
+def _prose(text: str) -> str:
+    runs: list[tuple[str, bool]] = []
+    for run, is_code in wording.prose_and_code(text):
+        parts = [(run, True)] if is_code else [(p, i % 2 == 1) for i, p in enumerate(_SELF_LINKING.split(run)) if p]
+        for part, code in parts:
+            # Two code spans that touch would merge their backticks.
+            runs.append((runs.pop()[0] + part, True) if code and runs and runs[-1][1] else (part, code))
+    return "".join(_code(run) if code else _MARKUP.sub(r"\\\g<0>", _one_line(run)) for run, code in runs).strip()
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    # A bar ends a cell even inside a code span.
+    cells = [[re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in row] for row in (header, ["---"] * len(header), *rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def _blocks(outcome: Outcome) -> Iterator[str]:
+    yield f"## Tokenizer check of {_code(outcome.model)}"
+    yield f"{wording.mark(outcome)} {_prose(wording.answer(outcome))}"
+    if isinstance(outcome, Unopened):
+        return
+    yield from (f"> Note: {_prose(note)}" for note in outcome.notes)
+    sizes = [(_prose(label), value, _prose(source)) for label, value, source in wording.size_rows(outcome)]
+    yield _table(("Size", "Value", "Source"), sizes)
+    for finding in outcome.findings:
+        yield from _finding(finding)
+    yield from _rest(outcome)
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"### {wording.MARKS[finding.severity]} {finding.severity.capitalize()}: {_code(finding.rule)}"
+    yield _prose(finding.message)
+    if finding.evidence:
+        yield "\n".join(f"- {_code(wording.place(evidence))}: {_code(evidence.value)}" for evidence in finding.evidence)
+    for label, text in (("IDs", str(finding.ids)), ("Symptom", finding.symptom), ("Fix", finding.fix)):
+        if text:
+            yield f"**{label}:** {_prose(text)}"
+    if code := printable(finding.reproduce).rstrip():
+        yield f"{_fence(code, 3)}python\n{code}\n{_fence(code, 3)}"
+
+
+def _rest(report: Report) -> Iterator[str]:
+    if report.not_checked:
+        yield "### Not checked"
+        reasons = wording.skipped_by_reason(report).items()
+        yield "\n".join(f"- {', '.join(map(_code, rules))}: {_prose(reason)}" for reason, rules in reasons)
+    if report.passed:
+        yield f"<details><summary>{counted(len(report.passed), 'rule')} passed</summary>"
+        yield ", ".join(map(_code, report.passed))
+        yield "</details>"
+    if facts := list(wording.facts(report)):
+        yield "\n".join(f"- {label}: {_code(value)}" for label, value in facts)

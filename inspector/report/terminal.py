@@ -1,0 +1,101 @@
+"""A report as lines for a terminal. Each line is a list of (text, Rich style) pairs."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from inspector.report import wording
+from inspector.report.wording import Outcome, Unopened
+from inspector.rules.findings import Finding, Report
+from inspector.text import counted, printable
+
+Line = list[tuple[str, str]]
+
+_STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue", None: "bold green"}
+_LABEL_WIDTH = 11
+_INDENT = "  "
+
+
+def lines(outcome: Outcome, width: int = 100, *, verbose: bool = False) -> Iterator[Line]:
+    """An info finding takes only its message and its fix, unless `verbose`."""
+    yield [(outcome.model, "bold")]
+    yield from _verdict(outcome, wording.answer(outcome), width)
+    if isinstance(outcome, Unopened):
+        return
+    for note in outcome.notes:
+        yield from _labelled("Note", note, width)
+    yield []
+    yield from _sizes(outcome, width)
+    for finding in outcome.findings:
+        yield []
+        yield from _finding(finding, width, whole=verbose or finding.severity != "info")
+    yield from _rest(outcome, width, verbose)
+
+
+def summary(outcomes: Sequence[Outcome], width: int = 100) -> Iterator[Line]:
+    yield [(counted(len(outcomes), "model"), "bold")]
+    for outcome in outcomes:
+        yield from _verdict(outcome, f"{outcome.model}: {wording.answer(outcome)}", width)
+
+
+def as_text(outcome: Outcome, width: int = 100, *, verbose: bool = False) -> str:
+    return printable("\n".join("".join(text for text, _ in line) for line in lines(outcome, width, verbose=verbose)))
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    # Paths, tokens and flags must stay whole, to be copied.
+    wrapper = textwrap.TextWrapper(max(width, 30), break_long_words=False, break_on_hyphens=False)
+    return [row for paragraph in printable(text).split("\n") for row in wrapper.wrap(paragraph)]
+
+
+def _verdict(outcome: Outcome, text: str, width: int) -> Iterator[Line]:
+    severity = wording.worst(outcome)
+    style = _STYLES[None if severity == "info" else severity]
+    for index, row in enumerate(_wrap(text, width - len(_INDENT))):
+        yield [(_INDENT if index else wording.mark(outcome) + " ", style), (row, style)]
+
+
+def _labelled(label: str, text: str, width: int, style: str = "") -> Iterator[Line]:
+    room = max(_LABEL_WIDTH, len(label) + 1)
+    for index, row in enumerate(_wrap(text, width - room - len(_INDENT))):
+        yield [(_INDENT + ("" if index else label).ljust(room), "dim"), (row, style)]
+
+
+def _sizes(report: Report, width: int) -> Iterator[Line]:
+    rows = wording.size_rows(report)
+    labels, values = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    for label, value, source in rows:
+        start = f"{_INDENT}{label:<{labels}}  {value:>{values}}  "
+        for index, row in enumerate(_wrap(source, width - len(start)) or [""]):
+            yield [(" " * len(start) if index else start, ""), (row, "dim")]
+
+
+def _finding(finding: Finding, width: int, whole: bool) -> Iterator[Line]:
+    yield [
+        (f"{wording.MARKS[finding.severity]} {finding.severity}  ", _STYLES[finding.severity]),
+        (finding.rule, "bold"),
+    ]
+    yield from ([(_INDENT + row, "")] for row in _wrap(finding.message, width - len(_INDENT)))
+    if whole:
+        yield from _labelled("Symptom", finding.symptom, width)
+        for index, evidence in enumerate(finding.evidence):
+            yield from _labelled("" if index else "Evidence", f"{wording.place(evidence)}: {evidence.value}", width)
+        yield from _labelled("IDs", str(finding.ids), width)
+    yield from _labelled("Fix", finding.fix, width, "green" if whole else "")
+    if whole and finding.reproduce:
+        yield [(_INDENT + "Reproduce", "dim")]
+        # Never wrapped, so that it can be pasted.
+        yield from ([(_INDENT * 2 + row, "cyan")] for row in finding.reproduce.splitlines())
+
+
+def _rest(report: Report, width: int, verbose: bool) -> Iterator[Line]:
+    if report.not_checked:
+        yield []
+        yield [(f"? {counted(len(report.not_checked), 'rule')} not checked", "bold")]
+        for reason, rules in wording.skipped_by_reason(report).items():
+            yield from ([(_INDENT + row, "")] for row in _wrap(f"{', '.join(rules)}: {reason}", width - len(_INDENT)))
+    yield []
+    yield [(f"✔ {counted(len(report.passed), 'rule')} passed", _STYLES[None])]
+    if verbose:
+        yield from ([(_INDENT + row, "")] for row in _wrap(", ".join(report.passed), width - len(_INDENT)))
+    for label, value in wording.facts(report):
+        yield from _labelled(label, value, width, "dim")
