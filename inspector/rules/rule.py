@@ -1,19 +1,25 @@
 """What a rule is, and what it is given."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, TypeVar, cast
 
 from inspector.access import Access, Progress, quiet
-from inspector.engines import Engine
-from inspector.errors import InspectorError
+from inspector.engines import Engine, default_engine
 from inspector.model import Model
 from inspector.model.vocabulary import Vocabulary
-from inspector.rules.findings import Finding
+from inspector.rules.findings import SEVERITIES, Finding, Severity
+from inspector.rules.opened import Opened, OpenedEngines
+
+T = TypeVar("T")
 
 Goal = Literal["serve", "fine-tune", "constrain", "convert"]
 GOALS: tuple[Goal, ...] = ("serve", "fine-tune", "constrain", "convert")
 Symptom = Literal["crashes", "never-stops", "gibberish", "empty-output", "worse-after-conversion"]
+
+# These read one file without the configs beside it, so their IDs need not be the model's.
+_RAW_FILE_ENGINES = ("sentencepiece", "tiktoken")
 
 
 class NotChecked(Exception):
@@ -22,6 +28,8 @@ class NotChecked(Exception):
 
 @dataclass(frozen=True)
 class Context:
+    """Made by `make_context`. In a full check every rule has a thread of its own, and they all share this."""
+
     model: Model
     access: Access
     goal: Goal | None = None
@@ -31,9 +39,10 @@ class Context:
     """The rows of the embedding and the head may be read."""
     deployed: str | None = None
     """The engine that the user deploys, whose faults are errors."""
-    opened: dict[str, Engine | InspectorError] = field(default_factory=dict)
-    """Every engine that was tried, or why it did not open. Empty in a quick check."""
+    opened: Mapping[str, Opened] = field(default_factory=dict)
+    """Each engine worth trying, or why it did not open. Looking one up starts it. Empty in a quick check."""
     progress: Progress = quiet
+    _shared: dict[Hashable, tuple[threading.Lock, list[Any]]] = field(default_factory=dict, repr=False)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -41,14 +50,53 @@ class Context:
             raise NotChecked("there is no readable vocabulary file")
         return self.model.vocabulary
 
+    def open(self, *names: str | None) -> dict[str, Opened]:
+        """Those of `names` that this model has, started all at once."""
+        wanted = [name for name in names if name and name in self.opened]
+        if isinstance(self.opened, OpenedEngines):
+            self.opened.start(wanted)
+        return {name: self.opened[name] for name in wanted}
+
+    def engine(self, name: str | None = None) -> Engine:
+        """That engine, or else the deployed one, or else the model's default. Without it the rule is not checked."""
+        self.require_full_check()
+        name = name or self.deployed or default_engine(self.model)
+        outcome = self.opened.get(name)
+        if not isinstance(outcome, Engine):
+            raise NotChecked(outcome.problem.rstrip(".") if outcome else f"{name} does not apply to this model")
+        return outcome
+
+    @property
+    def tried(self) -> dict[str, Opened]:
+        """Every engine that speaks for the whole tokenizer, the default first, or why it did not open."""
+        own = (default_engine(self.model), self.deployed)
+        return self.open(*(name for name in self.opened if name not in _RAW_FILE_ENGINES or name in own))
+
     @property
     def engines(self) -> dict[str, Engine]:
-        """Those that opened."""
-        return {name: engine for name, engine in self.opened.items() if isinstance(engine, Engine)}
+        """Those of `tried` that opened."""
+        return {name: engine for name, engine in self.tried.items() if isinstance(engine, Engine)}
 
     def require_full_check(self) -> None:
         if self.quick:
             raise NotChecked("it needs an engine, and a quick check starts none")
+
+    def severity(self, usual: Severity, *, goals: Collection[Goal] = (), engines: Collection[str] = ()) -> Severity:
+        """`usual`, one step worse if the user's goal is among `goals`.
+
+        `engines` are those that have the fault: a warning becomes an error if the user deploys one of them.
+        """
+        if self.goal in goals and usual != "error":
+            usual = SEVERITIES[SEVERITIES.index(usual) + 1]
+        return "error" if usual == "warning" and self.deployed in engines else usual
+
+    def shared(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(context, *arguments)`, worked out once however many rules ask."""
+        lock, result = self._shared.setdefault((compute, *arguments), (threading.Lock(), []))
+        with lock:
+            if not result:
+                result.append(compute(self, *arguments))
+        return cast(T, result[0])
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,25 @@
-"""Running every rule on a model."""
+"""Running the rules on a model."""
 
 import functools
-from collections.abc import Collection
+import queue
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from inspector.access import Access, Progress, quiet
-from inspector.engines import engine_names, open_engines
-from inspector.errors import BadInput, InspectorError
+from inspector.engines import Engine, engine_names
+from inspector.engines.registry import kind_of
+from inspector.errors import BadInput, EngineLoadFailed, InspectorError
 from inspector.model import Model
 from inspector.plugins import collect
 from inspector.rules.findings import SEVERITIES, Finding, Report, Skipped
-from inspector.rules.rule import Context, Goal, NotChecked, Rule
-from inspector.text import quoted
-from inspector.version import __version__
+from inspector.rules.opened import Opened, OpenedEngines
+from inspector.rules.rule import GOALS, Context, Goal, NotChecked, Rule
+from inspector.rules.versions import installed_versions
+from inspector.text import listed, quoted
+
+Outcome = tuple[list[Finding], str | None]
+"""What a rule found before it ended, and why it could not finish."""
 
 
 @functools.cache
@@ -20,10 +28,13 @@ def all_rules() -> list[Rule]:
 
 
 def rule_named(name: str) -> Rule:
-    for rule in all_rules():
-        if rule.name == name:
-            return rule
-    raise BadInput(f"There is no rule {quoted(name)}.", "`tokenizer-inspector rules` lists them.")
+    rules = {rule.name: rule for rule in all_rules()}
+    if name in rules:
+        return rules[name]
+    from difflib import get_close_matches
+
+    guess = "".join(f"Did you mean {close}? " for close in get_close_matches(name, rules, 1))
+    raise BadInput(f"There is no rule {quoted(name)}.", f"{guess}`tokenizer-inspector rules` lists them.")
 
 
 def check(
@@ -35,42 +46,106 @@ def check(
     goal: Goal | None = None,
     engine: str | None = None,
     ignore: Collection[str] = (),
+    only: Collection[str] | None = None,
     progress: Progress = quiet,
 ) -> Report:
+    """Runs every rule, or those of `only`. An engine is started when a rule asks for it."""
+    context = make_context(model, access, quick=quick, weights=weights, goal=goal, engine=engine, progress=progress)
+    return run_rules(context, ignore=ignore, only=only)
+
+
+def make_context(
+    model: Model,
+    access: Access,
+    *,
+    quick: bool = False,
+    weights: bool = False,
+    goal: Goal | None = None,
+    engine: str | None = None,
+    progress: Progress = quiet,
+) -> Context:
+    """It starts nothing. Keep it to run rules in several rounds, or to use the engines that they opened."""
+    if goal is not None and goal not in GOALS:
+        raise BadInput(f"There is no goal {quoted(str(goal))}.", f"Choose from {listed(GOALS)}.")
+    if engine:
+        kind_of(engine)
+    relay = _Relay(progress)
+    names = [] if quick else [*engine_names(model), *filter(None, [engine])]
+    return Context(model, access, goal, quick, weights, engine, OpenedEngines(model, names, access, relay), relay)
+
+
+def run_rules(context: Context, *, ignore: Collection[str] = (), only: Collection[str] | None = None) -> Report:
     ignored = sorted({rule_named(name).name for name in ignore})
-    names = [] if quick else list(dict.fromkeys([*engine_names(model), *filter(None, [engine])]))
-    context = Context(
-        model, access, goal, quick, weights, engine, open_engines(model, names, access, progress), progress
-    )
-    findings: list[Finding] = []
-    passed, skipped = [], []
-    for rule in all_rules():
-        if rule.name in ignored:
-            continue
-        found, reason = _run(rule, context)
-        findings += found
-        if not found and reason:
-            skipped.append(Skipped(rule.name, reason))
-        elif not found:
-            passed.append(rule.name)
+    chosen = all_rules() if only is None else [rule_named(name) for name in sorted(set(only))]
+    rules = [rule for rule in chosen if rule.name not in ignored]
+    outcomes = [_run(rule, context) for rule in rules] if context.quick else _run_together(rules, context)
+    findings = [finding for found, _ in outcomes for finding in found]
     findings.sort(key=lambda finding: -SEVERITIES.index(finding.severity))
-    versions = {name: f"{e.info.library} {e.info.version or ''}".strip() for name, e in context.engines.items()}
-    return Report(
-        model.name,
-        model.source.revision,
-        model.sizes.reported(),
+    quiet_rules = {rule.name: reason for rule, (found, reason) in zip(rules, outcomes, strict=True) if not found}
+    tried = context.opened.tried() if isinstance(context.opened, OpenedEngines) else dict(context.opened)
+    ran = {name: engine.info for name, engine in tried.items() if isinstance(engine, Engine)}
+    report = Report(
+        context.model.name,
+        context.model.source.revision,
+        context.model.sizes.reported(),
         tuple(findings),
-        tuple(passed),
-        tuple(skipped),
-        tuple(ignored),
-        goal,
-        model.notes,
-        {"tokenizer-inspector": __version__, **versions},
+        passed=tuple(name for name, reason in quiet_rules.items() if not reason),
+        not_checked=tuple(Skipped(name, reason) for name, reason in quiet_rules.items() if reason),
+        ignored=tuple(ignored),
+        goal=context.goal,
+        versions={
+            **installed_versions(),
+            **{name: f"{i.library} {i.version or ''}".strip() for name, i in ran.items()},
+        },
     )
+    return replace(report, notes=(*context.model.notes, *_about_the_deployed_engine(context, tried)))
 
 
-def _run(rule: Rule, context: Context) -> tuple[list[Finding], str | None]:
-    """What it found before it ended, and why it could not finish."""
+def _about_the_deployed_engine(context: Context, tried: dict[str, Opened]) -> list[str]:
+    if context.deployed and context.quick:
+        return [f"{context.deployed} was not run, because a quick check starts no engine."]
+    outcome = tried.get(context.deployed or "")
+    if isinstance(outcome, InspectorError) and not isinstance(outcome, EngineLoadFailed):
+        return [f"Your engine, {context.deployed}, could not be opened, so it was not checked: {outcome}"]
+    return []
+
+
+class _Relay:
+    """A `Progress` for any thread. Steps reach the real one on the thread that made it, as `Progress` promises."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._owner = threading.current_thread()
+        self._steps: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def __call__(self, step: str) -> None:
+        self._steps.put(step)
+        self.deliver()
+
+    def deliver(self) -> None:
+        while threading.current_thread() is self._owner and not self._steps.empty():
+            self._progress(self._steps.get())
+
+
+def _run_together(rules: Sequence[Rule], context: Context) -> list[Outcome]:
+    """Most of a rule's time is spent waiting for a worker. Daemon threads, so that Ctrl-C need not wait for one."""
+    outcomes: dict[str, Outcome] = {}
+
+    def run(rule: Rule) -> None:
+        outcomes[rule.name] = _run(rule, context)
+
+    threads = [threading.Thread(target=run, args=(rule,), name=rule.name, daemon=True) for rule in rules]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(0.1)
+            if isinstance(context.progress, _Relay):
+                context.progress.deliver()
+    return [outcomes.get(rule.name, ([], "the rule crashed; please report this")) for rule in rules]
+
+
+def _run(rule: Rule, context: Context) -> Outcome:
     found: list[Finding] = []
     try:
         for finding in rule.check(context):

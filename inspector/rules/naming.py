@@ -1,0 +1,42 @@
+"""Naming tokens and engines in a finding."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+from inspector.model.vocabulary import Vocabulary
+from inspector.ranges import IdSet
+from inspector.rules.findings import Evidence
+from inspector.text import listed, quoted
+
+NAMED = 5
+"""How many tokens a finding names before it says "and 20 more"."""
+
+
+def token_with_id(token: str | None, id: int | None) -> str:
+    """`"<mask>" (50264)`, or whichever half is known."""
+    if token is None:
+        return f"ID {id}"
+    return quoted(token) if id is None else f"{quoted(token)} ({id})"
+
+
+def name_ids(vocabulary: Vocabulary, ids: IdSet) -> str:
+    """The first tokens of a set of any size."""
+    return listed((token_with_id(vocabulary.token_of(id), id) for id in ids), ids.count, NAMED)
+
+
+def name_tokens(tokens: Mapping[str, int | None] | Iterable[str]) -> str:
+    """The first of these tokens, with their IDs if it is a mapping."""
+    ids = tokens if isinstance(tokens, Mapping) else dict.fromkeys(tokens)
+    return listed((token_with_id(token, id) for token, id in ids.items()), len(ids), NAMED)
+
+
+def declarations(vocabulary: Vocabulary, ids: IdSet) -> tuple[Evidence, ...]:
+    """Which file declares each of the first tokens."""
+    return tuple(
+        Evidence(vocabulary.file_of(id) or "", quoted(vocabulary.token_of(id) or ""), str(id))
+        for id in islice(ids, NAMED)
+    )
+
+
+def verb(count: int, singular: str, plural: str) -> str:
+    return singular if count == 1 else plural

@@ -1,0 +1,54 @@
+"""The engines of one check, each opened in the background when a rule first asks for it."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+
+from inspector.access import Access, Progress
+from inspector.engines import Engine, open_engine
+from inspector.errors import EngineUnavailable, InspectorError
+from inspector.model import Model
+
+Opened = Engine | InspectorError
+
+
+class OpenedEngines(Mapping[str, Opened]):
+    """Listing the names starts nothing. Looking one up waits for that engine, or gives why it did not open."""
+
+    def __init__(self, model: Model, names: Iterable[str], access: Access, progress: Progress) -> None:
+        self._model, self._access, self._progress = model, access, progress
+        self._names = tuple(dict.fromkeys(names))
+        self._started: dict[str, Future[Opened]] = {}
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> Opened:
+        self.start([name])
+        return self._started[name].result()
+
+    def start(self, names: Iterable[str]) -> None:
+        with self._lock:
+            for name in names:
+                if name in self._names and name not in self._started:
+                    self._started[name] = Future()
+                    threading.Thread(target=self._open, args=(name, self._started[name]), daemon=True).start()
+
+    def _open(self, name: str, outcome: "Future[Opened]") -> None:
+        try:
+            outcome.set_result(open_engine(self._model, name, self._access, self._progress))
+        except InspectorError as error:
+            outcome.set_result(error)
+        except Exception as error:
+            outcome.set_result(EngineUnavailable(f"Opening {name} crashed ({type(error).__name__}: {error})."))
+
+    def tried(self) -> dict[str, Opened]:
+        """Those that some rule asked for."""
+        return {name: self[name] for name in self._names if name in self._started}

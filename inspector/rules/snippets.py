@@ -1,0 +1,139 @@
+"""Building a finding's `reproduce`: plain library code that loads this very model.
+
+The lines raise while the fault is there, through the library itself or a last `assert`, and run cleanly once it is
+fixed. Every value from a file goes in by `repr`, so a token can never become code.
+"""
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+from inspector.engines import Engine
+from inspector.model import Model
+from inspector.sources import File, Store, example
+from inspector.sources.locate import UPLOAD_PREFIX
+from inspector.workers.environments import TRANSFORMERS_4
+
+REQUIREMENT = "# pip install "
+_MODULES = ("json", "os", "re", "subprocess", "numpy", "tiktoken", "torch")
+_NAMES = {
+    "gguf": ("GGUFReader",),
+    "huggingface_hub": ("hf_hub_download", "parse_safetensors_file_metadata"),
+    "pathlib": ("Path",),
+    "safetensors": ("safe_open",),
+    "sentencepiece": ("SentencePieceProcessor",),
+    "tiktoken.load": ("load_tiktoken_bpe",),
+    "tokenizers": ("Tokenizer",),
+    "transformers": (
+        *("AutoConfig", "AutoModel", "AutoModelForCausalLM", "AutoProcessor", "AutoTokenizer", "GenerationConfig"),
+    ),
+}
+_TEXT_OR_COMMENT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|#.*""")
+
+
+def script(*parts: str) -> str:
+    """The parts as lines, under the requirements and the imports that they need. Empty parts are left out."""
+    lines = [line for part in parts if part for line in part.split("\n")]
+    requirements = [line for line in dict.fromkeys(lines) if line.startswith(REQUIREMENT)]
+    code = [line for line in lines if line not in requirements]
+    used = set(re.findall(r"(?<![\w.])\w+(?=[.(])", "\n".join(_TEXT_OR_COMMENT.sub("", line) for line in code)))
+    imports = [f"import {module}" for module in _MODULES if module in used]
+    for module, names in _NAMES.items():
+        if wanted := [name for name in names if name in used]:
+            imports.append(f"from {module} import {', '.join(wanted)}")
+    return "\n".join([*requirements, *imports, *([""] if imports else []), *code])
+
+
+def _local(store: Store, path: str) -> str:
+    name = store.name(path)
+    if name.startswith(UPLOAD_PREFIX):
+        return repr(str(PurePosixPath("path/to/your/files", path)))
+    place = (store.folder or Path()) / path if store.name() == example.NAME else Path(name)
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 (never raises)
+    # A report is for sharing, so it does not spell out the home folder.
+    if home.name and place.is_relative_to(home):
+        place = "~" / place.relative_to(home)
+    return f"os.path.expanduser({place.as_posix()!r})" if place.parts[:1] == ("~",) else repr(place.as_posix())
+
+
+def _revision(store: Store) -> str:
+    return f", revision={store.revision!r}" if store.revision else ""
+
+
+def _file(model: Model, name: str) -> File:
+    return model.source.files.get(name) or model.source.weights[name]
+
+
+def pretrained(model: Model, loader: str, *arguments: str, beside: str | None = None) -> str:
+    """`loader.from_pretrained(...)` on the folder of the tokenizer, or of the file named `beside`."""
+    files = model.source.files
+    name = beside if beside in files else next((n for n in files if n not in model.source.elsewhere), None)
+    store = files[name].store if name else model.source.store
+    depth = len(PurePosixPath(name or "").parts)
+    folder = "/".join(files[name].path.split("/")[:-depth]) if name else ""
+    if store.repo_id:
+        place = repr(store.repo_id) + (f", subfolder={folder!r}" if folder else "") + _revision(store)
+    else:
+        place = _local(store, folder)
+    return f"{loader}.from_pretrained({', '.join([place, *arguments])})"
+
+
+def path_of(model: Model, name: str) -> str:
+    """An expression for the path of one of its files, downloaded if need be."""
+    file = _file(model, name)
+    if file.store.repo_id:
+        return f"hf_hub_download({file.store.repo_id!r}, {file.path!r}{_revision(file.store)})"
+    return _local(file.store, file.path)
+
+
+def read_json(model: Model, name: str) -> str:
+    return f"json.loads(Path({path_of(model, name)}).read_bytes())"
+
+
+def read_gguf(model: Model, name: str, variable: str = "gguf_file") -> str:
+    return f"{REQUIREMENT}gguf\n{variable} = GGUFReader({path_of(model, name)})"
+
+
+def load_config(model: Model) -> str:
+    return f"config = {pretrained(model, 'AutoConfig', beside='config.json')}"
+
+
+def tensor_rows(model: Model, name: str, file: str) -> str:
+    """An expression for the rows of a tensor in a safetensors file, which downloads no weights."""
+    shard = _file(model, file)
+    if shard.store.repo_id:
+        place = f"{shard.store.repo_id!r}, {shard.path!r}{_revision(shard.store)}"
+        return f"parse_safetensors_file_metadata({place}).tensors[{name!r}].shape[0]"
+    return f"safe_open({path_of(model, file)}, 'np').get_slice({name!r}).get_shape()[0]"
+
+
+def can_load(engine: str) -> bool:
+    """Whether `load_tokenizer` knows the engine. It does not know servers, llama.cpp or the raw files."""
+    return engine.startswith(("tokenizers", "transformers", "processor"))
+
+
+def load_tokenizer(model: Model, engine: str | Engine = "transformers", variable: str = "tokenizer") -> str:
+    """Lines that load what the engine runs, with the release to install if it is not the usual one."""
+    name = engine if isinstance(engine, str) else engine.name
+    release = name.partition("@")[2].removesuffix("-slow").removesuffix("-fast")
+    if name.startswith("tokenizers"):
+        requirement = f"{REQUIREMENT}tokenizers=={release}\n" if release else ""
+        return f"{requirement}{variable} = Tokenizer.from_file({path_of(model, 'tokenizer.json')})"
+    if name == "processor":
+        return f"{variable} = {pretrained(model, 'AutoProcessor')}.tokenizer"
+    release = release or (TRANSFORMERS_4.version if name.startswith("transformers4") else "")
+    requirement = f"{REQUIREMENT}transformers=={release} sentencepiece protobuf\n" if release else ""
+    options = ["use_fast=False"] if name.endswith("-slow") else []
+    return f"{requirement}{variable} = {pretrained(model, 'AutoTokenizer', *options)}"
+
+
+def encode(engine: str, text: str, special: bool = False, variable: str = "tokenizer") -> str:
+    """An expression for the IDs of `text`, which is itself an expression: pass `repr(text)`, or a variable."""
+    return f"{variable}.encode({text}, add_special_tokens={special}){'.ids' if engine.startswith('tokenizers') else ''}"
+
+
+def token_id(engine: str, token: str, variable: str = "tokenizer") -> str:
+    """An expression for the ID of a token, which is None if the tokenizer lacks it."""
+    if engine.startswith("tokenizers"):
+        return f"{variable}.token_to_id({token!r})"
+    return f"{variable}.get_vocab().get({token!r})"
