@@ -1,0 +1,1 @@
+"""Finding the texts on which engines disagree, and saying why."""

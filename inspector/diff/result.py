@@ -1,0 +1,124 @@
+"""What a comparison of engines finds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from inspector.text import counted, listed
+
+Stage = Literal["added-tokens", "normalizer", "pre-tokenizer", "model", "post-processor", "decoder"]
+Source = Literal["search", "text", "corpus"]
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A way of loading that was tried, and made the engines agree."""
+
+    engines: tuple[str, ...]
+    """Those that were loaded differently."""
+    code: str
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One cause, with its smallest example. The mappings hold every engine, by name."""
+
+    text: str
+    add_special_tokens: bool
+    ids: Mapping[str, tuple[int, ...] | None]
+    """As each library returns them. None where it raised, and `errors` says what."""
+    stage: Stage | None
+    count: int
+    tie: bool
+    by_design: bool
+    ordinary: bool
+    """Whether it showed on ordinary text, or only on exotic text."""
+    reach: float | None
+    """The share of the ordinary texts that it hit."""
+    between: tuple[str, str]
+    """The two engines that `cause` speaks of."""
+    cause: str
+    setting: str | None
+    tokens: Mapping[str, tuple[str | None, ...]]
+    errors: Mapping[str, str]
+    found_in: str
+    """One of the texts that it hit, before shrinking: an ordinary one if there is any."""
+    decoded: Mapping[str, str | None] | None = None
+    skip_special_tokens: bool | None = None
+    remedy: Remedy | None = None
+
+    @property
+    def matters(self) -> bool:
+        return not (self.tie or self.by_design)
+
+    @property
+    def label(self) -> str:
+        if not self.matters:
+            return "tie" if self.tie else "by design"
+        return "ordinary text" if self.ordinary else "exotic text only"
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    engine: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """One cell of the matrix. Ties and differences by design are not counted."""
+
+    a: str
+    b: str
+    other_ids: int
+    """The texts that the two encode differently."""
+    other_text: int | None
+    """The texts whose IDs the two decode differently. None if decoding was not compared."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The engine that the model was probably trained with. It is an inference from the files."""
+
+    engine: str | None
+    evidence: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DiffResult:
+    engines: tuple[str, ...]
+    unavailable: tuple[Unavailable, ...]
+    texts: int
+    differences: tuple[Difference, ...]
+    """Those that matter first, by reach."""
+    source: Source
+    ordinary_texts: int
+    agreement: tuple[Agreement, ...]
+    trained_with: Origin | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def disagreements(self) -> tuple[Difference, ...]:
+        """All but the ties and the differences by design."""
+        return tuple(difference for difference in self.differences if difference.matters)
+
+    @property
+    def verdict(self) -> str:
+        who = listed(self.engines) if len(self.engines) == 2 else f"The {len(self.engines)} engines"
+        noun = "probe" if self.source == "search" else "text"
+        where = "this text" if self.source == "text" else counted(self.texts, noun)
+        encoding = [difference for difference in self.disagreements if difference.stage != "decoder"]
+        if not self.disagreements:
+            aside = ", apart from ties or differences by design" if self.differences else ""
+            return f"{who} agree on {where}{aside}."
+        if not encoding:
+            return f"{who} give the same IDs on {where}, but decode them differently."
+        causes = counted(len(encoding), "cause")
+        if self.source != "search":
+            most = max(pair.other_ids for pair in self.agreement)
+            share = "" if self.source == "text" else f"{'up to ' * (len(self.engines) > 2)}{most:,} of "
+            return f"{who} give different IDs on {share}{where} ({causes})."
+        if any(difference.ordinary for difference in encoding):
+            return f"{who} give different IDs on ordinary text ({causes} in {where})."
+        return f"{who} give different IDs on exotic text only ({causes} in {where})."
