@@ -25,6 +25,10 @@ class Settings:
     max_cache_mb: int = _setting(20_000, "Disk for downloaded and staged files. The least recently used go first.")
     hub_seconds: float = _setting(10.0, "How long the Hub may stay silent.")
 
+    server_seconds: float = _setting(120.0, "How long a model server may stay silent.")
+    server_connections: int = _setting(4, "Requests under way at once to one model server.")
+    max_answer_mb: int = _setting(64, "One answer or stream from a model server.")
+
     max_workers: int = _setting(16, "Child processes kept warm. The least recently used go first.")
     max_workers_mb: int = _setting(5_000, "Resident memory of all idle and busy workers before idle ones are ended.")
     max_engine_mb: int = _setting(4_000, "Resident memory of one tokenizer worker.")
@@ -42,6 +46,7 @@ class Settings:
     max_id: int = _setting(20_000_000, "The highest token ID that an engine is given.")
     max_json_depth: int = _setting(64, "Nesting in a JSON file.")
     max_text_characters: int = _setting(1_000_000, "One text to encode, score or generate from.")
+    max_log_mb: int = _setting(64, "One log to explain, once unpacked.")
     regex_seconds: float = _setting(5.0, "Time for one search by regular expression.")
     template_seconds: float = _setting(5.0, "CPU time for one chat template.")
 

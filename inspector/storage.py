@@ -76,13 +76,16 @@ def folder_size(folder: Path) -> int:
 
 def cached_folders(cache: Path) -> list[Path]:
     """Everything that can be fetched or built again, visitors' own included."""
-    return [path for root in (cache, *cache.glob("visitors/*")) for kind in _EVICTABLE for path in root.glob(kind)]
+    roots = (cache, cache / "public", *cache.glob("visitors/*"))
+    return [path for root in roots for kind in _EVICTABLE for path in root.glob(kind)]
 
 
 def trim(cache: Path, room_for: int = 0) -> None:
     """Removes the least recently used folders until the cache, with `room_for` more bytes, is within its bound."""
     if cache.parent.name == "visitors":
         cache = cache.parent.parent
+    elif cache.name == "public":
+        cache = cache.parent
     entries = []
     for folder in cached_folders(cache):
         with suppress(OSError):

@@ -63,3 +63,9 @@ def csv_cell(text: str) -> str:
     A cell that starts with an apostrophe gets one too, so dropping one leading apostrophe always restores the text.
     """
     return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else text
+
+
+def without_credentials(name: str) -> str:
+    """An engine's name that may be shown: a server's URL loses its user, password, query and fragment."""
+    scheme, is_url, rest = name.partition("://")
+    return f"{scheme}://{re.split('[?#]', rest.rpartition('@')[2])[0]}" if is_url else name

@@ -11,7 +11,7 @@ from inspector.engines.engine import Engine, EngineKind
 from inspector.errors import BadInput, InspectorError
 from inspector.model import Model
 from inspector.plugins import collect
-from inspector.text import quoted
+from inspector.text import quoted, without_credentials
 
 
 @functools.cache
@@ -23,7 +23,10 @@ def kind_of(name: str) -> EngineKind:
     for kind in kinds():
         if re.fullmatch(kind.pattern, name):
             return kind
-    raise BadInput(f"There is no engine {quoted(name)}.", f"Choose from: {', '.join(k.usage for k in kinds())}.")
+    raise BadInput(
+        f"There is no engine {quoted(without_credentials(name))}.",
+        f"Choose from: {', '.join(k.usage for k in kinds())}.",
+    )
 
 
 def engine_names(model: Model) -> list[str]:
@@ -64,4 +67,4 @@ def open_engines(
         while wait(futures.values(), timeout=0.1).not_done:
             while not steps.empty():
                 progress(steps.get())
-    return {name: future.result() for name, future in futures.items()}
+    return {without_credentials(name): future.result() for name, future in futures.items()}

@@ -34,6 +34,11 @@ def parse_reference(text: str, endpoint: str = "https://huggingface.co") -> HubR
     return reference
 
 
+def could_be_searched(text: str) -> bool:
+    """The start of a Hub ID. A path, or a token pasted in the wrong field, is never sent off as a search."""
+    return re.fullmatch(r"(?!hf_)\w[\w.-]+(/[\w.-]*)?", text, re.ASCII) is not None
+
+
 def _from_id(text: str) -> HubReference:
     place, _, after = text.partition("@")
     parts = place.strip("/").split("/")
