@@ -1,0 +1,7 @@
+"""The dashboard: `streamlit run app.py`."""
+
+import streamlit as st
+
+from inspector.ui.shell import lifespan, main
+
+app = st.App(main, lifespan=lifespan)

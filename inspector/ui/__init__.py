@@ -1,0 +1,1 @@
+"""The dashboard. It presents results, and analyses nothing itself."""

@@ -1,0 +1,45 @@
+"""One style for every chart. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+import html
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from inspector.text import visible
+
+ERROR = "#d55e00"
+WARNING = "#e69f00"
+OK = "#009e73"
+MAIN = "#3b8bc9"
+SPECIAL = "#cc79a7"
+NEUTRAL = "#8c939d"
+SERIES = (MAIN, SPECIAL, NEUTRAL, "#56b4e9", "#7a6bbf", "#a08a5a")
+"""For things that only need telling apart: none of these says good or bad."""
+
+
+def label(text: str) -> str:
+    """A token for an axis or a hover: plotly reads `<s>` as markup. Give that axis `type="category"`."""
+    return plain(visible(text))
+
+
+def plain(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def show(figure: go.Figure, key: str, *, height: int = 260, selectable: bool = False) -> list[dict[str, Any]]:
+    """Draws it. If `selectable`, gives the points that are selected."""
+    figure.update_layout(
+        height=height,
+        margin={"l": 4, "r": 4, "t": 28 if figure.layout.title.text or len(figure.data) > 1 else 8, "b": 4},
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "title": None},
+        colorway=SERIES,
+        title={"text": figure.layout.title.text or "", "font": {"size": 14}},
+    )
+    config = {"displayModeBar": False}
+    if not selectable:
+        st.plotly_chart(figure, key=key, config=config)
+        return []
+    return list(
+        st.plotly_chart(figure, key=key, config=config, on_select="rerun", selection_mode="points").selection.points
+    )

@@ -1,0 +1,127 @@
+"""The bar above every page: the model, the engine, and what is needed to reach them."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from inspector.engines import default_engine, engine_names
+from inspector.errors import InspectorError
+from inspector.model import Model
+from inspector.settings import settings
+from inspector.sources.hub_client import search_models
+from inspector.sources.reference import could_be_searched
+from inspector.sources.upload import save_upload
+from inspector.text import without_credentials
+from inspector.ui import navigation, session, widgets
+from inspector.ui.components import component
+from inspector.ui.visitors import visitor
+
+_MOST_UPLOADS = 4
+
+
+def draw(on_start_page: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", key="model_bar"):
+        with st.container(key="model_field"):
+            _model_field(on_start_page)
+        engine_place = st.container(width="content", horizontal=True)
+        with st.popover("Upload", icon=":material/upload:"):
+            _upload(on_start_page)
+        with st.popover("Keys", icon=":material/key:"):
+            _keys()
+    # The page reports a model that does not open, where it needs one.
+    with st.container(key="opening"), suppress(InspectorError):
+        if not on_start_page and (model := session.optional_model()):
+            with engine_place:
+                _file_choice(model)
+                _engine_choice(model)
+
+
+def _open(name: str, on_start_page: bool) -> None:
+    session.choose_model(name)
+    if on_start_page:
+        navigation.go_to("overview")
+    st.rerun()
+
+
+@st.fragment
+def _model_field(on_start_page: bool) -> None:
+    access = session.access()
+    typed = (st.session_state.get("_model_field") or {}).get("typed")
+    typed = typed[:200] if isinstance(typed, str) else ""
+    searched = st.session_state.get("_searched", ("", []))
+    if searched[0] != typed:
+        searched = typed, search_models(typed, access) if could_be_searched(typed) else []
+        st.session_state["_searched"] = searched
+    data = {
+        "value": "" if on_start_page else session.model_name() or "",
+        "placeholder": "Hub ID or Hub URL" if access.public else "Hub ID, Hub URL or folder",
+        "typed": typed,
+        "suggestions": searched[1],
+        "focus": on_start_page,
+    }
+    field = component("model_field")
+    result = field(key="_model_field", data=data, on_typed_change=lambda: None, on_chosen_change=lambda: None)
+    if isinstance(chosen := result.get("chosen"), str) and chosen.strip():
+        _open(chosen.strip(), on_start_page)
+
+
+def _file_choice(model: Model) -> None:
+    if (choices := model.source.choices) and model.name in choices:
+        st.session_state["_file_choice"] = model.name
+        root = model.source.store.name().partition("@")[0]
+        st.selectbox(
+            "Tokenizer",
+            choices,
+            key="_file_choice",
+            format_func=lambda name: name.removeprefix(root).strip("/") or "(top folder)",
+            on_change=lambda: session.choose_model(st.session_state["_file_choice"]),
+            width=220,
+        )
+
+
+def _engine_choice(model: Model) -> None:
+    def changed() -> None:
+        name = (st.session_state["_engine_choice"] or "").strip()
+        session.choose_engine(None if name == default_engine(model) else without_credentials(name))
+
+    access, current = session.access(), session.chosen_engine() or default_engine(model)
+    st.session_state["_engine_choice"] = current
+    st.selectbox(
+        "Engine",
+        list(dict.fromkeys([*engine_names(model), *(access.servers or ()), current])),
+        key="_engine_choice",
+        on_change=changed,
+        accept_new_options=not access.public,
+        help="The library that encodes."
+        + ("" if access.public else " You can also type `transformers@4.40.2`, or a server's URL."),
+        width=200,
+    )
+
+
+def _upload(on_start_page: bool) -> None:
+    who = visitor()
+    files = st.file_uploader(
+        "Tokenizer and config files, or a zip of them",
+        accept_multiple_files=True,
+        max_upload_size=settings().max_upload_mb,
+        key=f"_upload_{who.uploads[-1:]}",
+    )
+    widgets.caption("Only you can see them, and they are removed when you close this tab.")
+    if st.button("Inspect these files", type="primary", disabled=not files):
+        with widgets.reporting_errors():
+            name = save_upload([(file.name, file) for file in files], who.folder / "uploads")
+            who.keep_upload(name, _MOST_UPLOADS)
+            _open(name, on_start_page)
+
+
+def _keys() -> None:
+    def changed() -> None:
+        who = visitor()
+        who.token = st.session_state["_hub_token"].strip() or None
+        who.server_key = st.session_state["_server_key"].strip() or None
+        session.unpin()
+
+    for label, key in (("Hub token, for gated and private models", "_hub_token"), ("Server API key", "_server_key")):
+        st.text_input(label, type="password", key=key, on_change=changed, autocomplete="off")
+    own = "" if session.access().public else " Left empty, your saved Hub login is used."
+    widgets.caption(f"They stay in memory for this tab, and never reach a URL, a log or a report.{own}")

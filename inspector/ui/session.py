@@ -1,0 +1,173 @@
+"""What a page asks for: the chosen model, the chosen engine, and what this visitor may do."""
+
+import os
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import TypeVar
+
+import streamlit as st
+
+from inspector.access import Access, Progress
+from inspector.engines import Engine, default_engine, open_engine
+from inspector.errors import InspectorError
+from inspector.model import Model, find_source, read_model
+from inspector.settings import variable
+from inspector.sources import Source
+from inspector.ui import memory, widgets
+from inspector.ui.visitors import visitor
+
+T = TypeVar("T")
+
+_MOST_PINS = 16
+
+
+class NoModelChosen(Exception):
+    """The page needs a model. The shell answers with the examples."""
+
+
+class Unconfirmed(Exception):
+    """A link named a server. Anyone can write a link, so the key and the text wait for the user's click."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(f"This link names the server {address}. Connect only if you trust it with your text and key.")
+        self.address = address
+
+
+def confirm(engine: str) -> None:
+    """The user typed or accepted this engine in this tab."""
+    st.session_state.setdefault("_confirmed", set()).add(engine)
+
+
+def require_confirmed(engine: str) -> None:
+    """Call it before opening an engine whose name may have come from the URL. The shell then asks."""
+    if "://" in engine and not access().public and engine not in st.session_state.get("_confirmed", ()):
+        raise Unconfirmed(engine)
+
+
+def follow_url() -> None:
+    """The URL decides the model and the engine; one that names no model keeps this tab's."""
+    state, query = st.session_state, st.query_params
+    if "model" in query:
+        state["_model"], state["_engine"] = query["model"], query.get("engine")
+    elif "_model" not in state:
+        first = None if access().public else os.environ.get(variable("first_model"))
+        state["_model"], state["_engine"] = first or None, query.get("engine")
+    for key, value in shared_query().items():
+        if query.get(key) != value:
+            query[key] = value
+
+
+def shared_query() -> dict[str, str]:
+    """What every link carries."""
+    return {key: value for key in ("model", "engine") if (value := st.session_state.get(f"_{key}"))}
+
+
+def model_name() -> str | None:
+    return st.session_state.get("_model") or None
+
+
+def choose_model(name: str) -> None:
+    """Opens another model on this page, or this one afresh. Follow it with `st.rerun()`, outside a callback."""
+    _pins().pop((name, access().owner), None)
+    st.session_state["_model"], st.session_state["_engine"] = name, None
+    st.query_params["model"] = name
+    st.query_params.pop("engine", None)
+
+
+def choose_engine(name: str | None) -> None:
+    st.session_state["_engine"] = name
+    if name:
+        confirm(name)
+        st.query_params["engine"] = name
+    else:
+        st.query_params.pop("engine", None)
+
+
+def access(name: str | None = None) -> Access:
+    """For the chosen model, or the one named. Only the model named on the command line may run its code."""
+    allowed, trusted = visitor().access(), os.environ.get(variable("trusted_model"))
+    is_trusted = bool(trusted) and trusted == (name or model_name()) and not allowed.public
+    return replace(allowed, trust_remote_code=is_trusted)
+
+
+def _pins() -> dict[tuple[str, str], Source | InspectorError]:
+    pins: dict[tuple[str, str], Source | InspectorError] = st.session_state.setdefault("_pins", {})
+    return pins
+
+
+def unpin() -> None:
+    """Asks the Hub again on the next open."""
+    _pins().clear()
+
+
+def _source(name: str, allowed: Access) -> Source:
+    """The Hub is asked once a tab, so the revision stays put. A folder is listed every time, so edits show."""
+    pins, key = _pins(), (name, allowed.owner)
+    found = pins.get(key)
+    if found is None or (isinstance(found, Source) and found.store.folder and not found.base):
+        try:
+            found = find_source(name, allowed)
+        except InspectorError as error:
+            found = error
+        if len(pins) >= _MOST_PINS:
+            pins.clear()
+        pins[key] = found
+    if isinstance(found, InspectorError):
+        raise found
+    return found
+
+
+def open_model(name: str) -> Model:
+    """Any model, for a page that shows several."""
+    allowed = access(name)
+    with widgets.working() as progress:
+        if (name, allowed.owner) not in _pins():
+            progress("Finding the model")
+        source = _source(name, allowed)
+        try:
+            key = ("model", allowed.trust_remote_code, source.store.notes)
+            return memory.remembered(source, key, lambda: read_model(source, allowed, progress))
+        except InspectorError as error:
+            _pins()[name, allowed.owner] = error
+            raise
+
+
+def optional_model() -> Model | None:
+    name = model_name()
+    return open_model(name) if name else None
+
+
+def model() -> Model:
+    """The chosen model. With none, or one that does not open, the shell shows what to do and the page ends."""
+    if chosen := optional_model():
+        return chosen
+    raise NoModelChosen
+
+
+def chosen_engine() -> str | None:
+    """None while it is the model's default."""
+    return st.session_state.get("_engine") or None
+
+
+def engine_name(model: Model) -> str:
+    """The engine to use. For a server that only a link has named, the shell asks first."""
+    name = chosen_engine() or default_engine(model)
+    require_confirmed(name)
+    return name
+
+
+def engine(model: Model, name: str | None = None) -> Engine:
+    """The chosen engine, or the one named, with progress while it starts."""
+    name = name or engine_name(model)
+    require_confirmed(name)
+    with widgets.working() as progress:
+        return open_engine(model, name, access(model.name), progress)
+
+
+def remembered(model: Model, key: Hashable, compute: Callable[[Progress], T]) -> T:
+    """A result that depends only on the model and `key`, shared by all who may see that model.
+
+    Keep what a visitor typed or uploaded in `st.session_state` instead.
+    """
+    with widgets.working() as progress:
+        return memory.remembered(model.source, key, lambda: compute(progress))

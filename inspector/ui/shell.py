@@ -1,0 +1,66 @@
+"""What surrounds every page, and the server's start and end."""
+
+import logging
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+
+from inspector import workers
+from inspector.errors import InspectorError
+from inspector.settings import variable
+from inspector.ui import examples, model_bar, navigation, session, visitors, widgets
+from inspector.ui.components import asset
+
+_STYLE = f"<style>{asset('palette.css')}{asset('chips.css')}{asset('page.css')}</style>"
+_log = logging.getLogger("inspector")
+
+
+def main() -> None:
+    page = st.navigation([entry.page() for entry in navigation.PAGES.values()], position="hidden")
+    st.set_page_config(
+        page_title=f"{page.title} · Tokenizer Inspector", page_icon="🔎", layout="wide", initial_sidebar_state=240
+    )
+    st.html(_STYLE)
+    first_run = "_model" not in st.session_state
+    session.follow_url()
+    on_start_page = page.url_path == navigation.HOME
+    if on_start_page and first_run and session.model_name():
+        navigation.go_to("overview")
+    navigation.draw_menu()
+    title = "Is it the tokenizer?" if on_start_page else page.title
+    st.html(f'<h1 class="ti-title{" ti-start" * on_start_page}">{title}</h1>')
+    try:
+        model_bar.draw(on_start_page)
+        page.run()
+    except session.NoModelChosen:
+        widgets.answer("Name a model in the field above, or start with one of these.")
+        examples.draw(page.url_path)
+    except session.Unconfirmed as link:
+        widgets.answer(str(link), "unknown")
+        st.button("Connect", type="primary", on_click=session.confirm, args=(link.address,))
+    except InspectorError as failure:
+        widgets.error(failure)
+        st.button("Try again", on_click=session.unpin)
+    except Exception as bug:
+        _log.exception("The %s page failed", page.title)
+        what = f"Something went wrong that should not have ({type(bug).__name__})."
+        widgets.error(InspectorError(what, "This is a bug in Tokenizer Inspector; the server's log says where."))
+
+
+@asynccontextmanager
+async def lifespan(_app: object) -> AsyncIterator[None]:
+    if visitors.is_public():
+        print(
+            "Public mode is on: visitors cannot open local paths, name servers, run a model's code, install packages "
+            f"or use your Hub token. If only you can reach this server, set {variable('public')}=off.",
+            file=sys.stderr,
+            flush=True,
+        )
+    visitors.remove_abandoned_folders()
+    try:
+        yield
+    finally:
+        workers.pool().end()
+        visitors.remove_abandoned_folders()

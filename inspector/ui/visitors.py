@@ -1,0 +1,88 @@
+"""Who is behind this browser tab, what they may do, and clearing up after them."""
+
+import ipaddress
+import os
+import secrets
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import streamlit as st
+
+from inspector import workers
+from inspector.access import Access
+from inspector.credentials import cache_folder, own_access
+from inspector.errors import BadInput
+from inspector.settings import settings, variable
+from inspector.sources.locate import UPLOAD_PREFIX
+from inspector.ui import memory
+
+
+def is_public() -> bool:
+    mode = settings().public.lower()
+    if mode in ("on", "1", "true", "yes"):
+        return True
+    if mode in ("off", "0", "false", "no"):
+        return False
+    if mode != "auto":
+        raise BadInput(f"{variable('public')} is {mode!r}.", "Set it to on, off or auto.")
+    return bool(os.environ.get("SPACE_ID")) or not is_loopback(st.get_option("server.address"))
+
+
+def is_loopback(address: str | None) -> bool:
+    try:
+        return address == "localhost" or ipaddress.ip_address(address or "").is_loopback
+    except ValueError:
+        return False
+
+
+@dataclass
+class Visitor:
+    """Held in the server's memory for one browser connection, and nowhere else."""
+
+    id: str = field(default_factory=lambda: f"{os.getpid()}-{secrets.token_hex(12)}")
+    token: str | None = field(default=None, repr=False)
+    server_key: str | None = field(default=None, repr=False)
+    uploads: list[str] = field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder() / "visitors" / self.id
+
+    def access(self) -> Access:
+        access = own_access()
+        if is_public():
+            servers = tuple(address.strip() for address in settings().servers.split(",") if address.strip())
+            # Apart from the owner's cache, which may hold what the owner's token fetched.
+            shared = access.cache / "public"
+            access = replace(access, cache=shared, token=None, hub_cache=None, public=True, servers=servers)
+        if self.uploads or (self.token and access.public):
+            access = replace(access, cache=self.folder, owner=self.id, uploads=self.folder / "uploads")
+        return replace(access, token=self.token or access.token, server_key=self.server_key or access.server_key)
+
+    def keep_upload(self, name: str, most: int) -> None:
+        """Their oldest upload makes way, so that one visitor cannot fill the disk."""
+        self.uploads.append(name)
+        while len(self.uploads) > most:
+            oldest = self.uploads.pop(0).removeprefix(UPLOAD_PREFIX).partition("/")[0]
+            shutil.rmtree(self.folder / "uploads" / oldest, ignore_errors=True)
+
+    def leave(self) -> None:
+        workers.pool().end(lambda spec: spec.owner == self.id)
+        memory.forget(self.id)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@st.cache_resource(scope="session", on_release=Visitor.leave, show_spinner=False)
+def visitor() -> Visitor:
+    return Visitor()
+
+
+def remove_abandoned_folders() -> None:
+    """Those of this server, and of any that was killed. Another running server may share the cache."""
+    import psutil
+
+    for folder in cache_folder().glob("visitors/*"):
+        pid = folder.name.partition("-")[0]
+        if not pid.isdigit() or int(pid) == os.getpid() or not psutil.pid_exists(int(pid)):
+            shutil.rmtree(folder, ignore_errors=True)
