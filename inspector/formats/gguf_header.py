@@ -12,7 +12,7 @@ from inspector.sources.source import require_small
 MAGIC = b"GGUF"
 _SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 _STRING, _ARRAY = 8, 9
-_FLOATS = {0: "F32", 1: "F16", 30: "BF16"}
+_TENSOR_TYPES = {0: "F32", 1: "F16", 30: "BF16", 2: "Q4_0", 8: "Q8_0", 11: "Q3_K", 12: "Q4_K", 13: "Q5_K", 14: "Q6_K"}
 _LENGTH = struct.Struct("<Q").unpack_from
 _PIECE = 1_000_000
 _DEEPEST_ARRAY = 4
@@ -37,6 +37,9 @@ class _Cursor:
         self._data += self._file.read_range(len(self._data), max(end - len(self._data), _PIECE))
         if end > len(self._data):
             raise self.damaged("is cut short")
+
+    def since(self, start: int) -> bytes:
+        return bytes(self._data[start : self.at])
 
     def numbers(self, code: str, count: int) -> tuple[Any, ...]:
         start, self.at = self.at, self.at + struct.calcsize(f"<{code}") * count
@@ -74,7 +77,8 @@ class _Cursor:
         return [self.values(self.number("I"), self.number("Q"), depth + 1) for _ in range(count)]
 
 
-def read_header(file: File, name: str) -> tuple[dict[str, Any], tuple[Tensor, ...]]:
+def _open(file: File, name: str) -> tuple[_Cursor, int, int]:
+    """A cursor at the first key, and the numbers of tensors and of keys."""
     start = file.read_range(0, 256)
     if not start.startswith(MAGIC):
         decoding.refuse_impostors(start, name)
@@ -85,6 +89,11 @@ def read_header(file: File, name: str) -> tuple[dict[str, Any], tuple[Tensor, ..
         raise UnreadableFile(name, f"is GGUF version {version}, or big-endian", "Convert it with a current llama.cpp.")
     tensor_count, key_count = cursor.numbers("Q", 2)
     cursor.reach(cursor.at + 13 * key_count + 24 * tensor_count)
+    return cursor, tensor_count, key_count
+
+
+def read_header(file: File, name: str) -> tuple[dict[str, Any], tuple[Tensor, ...]]:
+    cursor, tensor_count, key_count = _open(file, name)
     metadata = {cursor.strings(1)[0]: cursor.values(cursor.number("I"), 1)[0] for _ in range(key_count)}
     entries = [
         (cursor.strings(1)[0], cursor.numbers("Q", cursor.number("I")), cursor.number("I"), cursor.number("Q"))
@@ -96,7 +105,21 @@ def read_header(file: File, name: str) -> tuple[dict[str, Any], tuple[Tensor, ..
     data_start = -(-cursor.at // alignment) * alignment
     # GGUF lists the fastest-varying dimension first, so rows come last.
     tensors = tuple(
-        Tensor(tensor, name, shape[::-1], _FLOATS.get(kind, f"GGML type {kind}"), data_start + offset)
+        Tensor(tensor, name, shape[::-1], _TENSOR_TYPES.get(kind, f"GGML type {kind}"), data_start + offset)
         for tensor, shape, kind, offset in entries
     )
     return metadata, tensors
+
+
+def without_tensors(file: File, name: str) -> bytes:
+    """A whole GGUF file that holds this one's metadata, byte for byte, and no tensors."""
+    cursor, _, key_count = _open(file, name)
+    entries = []
+    for _ in range(key_count):
+        start, key = cursor.at, cursor.strings(1)[0]
+        cursor.values(cursor.number("I"), 1)
+        # These would send llama.cpp looking for the other shards.
+        if not key.startswith("split."):
+            entries.append(cursor.since(start))
+    data = MAGIC + struct.pack("<IQQ", 3, 0, len(entries)) + b"".join(entries)
+    return data + bytes(-len(data) % 32)

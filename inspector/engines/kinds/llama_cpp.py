@@ -1,0 +1,114 @@
+"""`llama.cpp`: a GGUF's vocabulary, by the llama.cpp that is installed."""
+
+import importlib.util
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from inspector import storage, workers
+from inspector.access import Access, Progress
+from inspector.engines.engine import Engine, EngineKind, Failure
+from inspector.engines.worker_engine import SCRIPTS, WorkerEngine
+from inspector.errors import EngineUnavailable, WorkerDied
+from inspector.formats.gguf_header import without_tensors
+from inspector.model import Model
+
+NAME = "llama.cpp"
+_COPY = "vocabulary.gguf"
+_PROGRAMS = ("llama-tokenize", "llama-server", "llama-cli")
+_LIBRARIES = ("libllama.so", "libllama.so.0", "libllama.dylib", "llama.dll", "libllama.dll")
+_MOST_CRASHES = 30
+_MOST_RUNS = 40
+_INSTALL = (
+    "Install its programs on PATH (`brew install llama.cpp`, `winget install llama.cpp` or "
+    "`conda install -c conda-forge llama.cpp`), or its Python binding (`pip install llama-cpp-python`). "
+    "The vocabulary and the checks of the file work without it."
+)
+
+
+class _LibraryEngine(WorkerEngine):
+    def encode(self, texts: Sequence[str], special: bool) -> list[list[int] | Failure]:
+        """llama.cpp aborts where other libraries raise, so a batch that kills it is halved until the text is found."""
+        results: list[list[int] | Failure] = []
+        pending, crashes = [texts], 0
+        while pending:
+            batch = pending.pop()
+            try:
+                results += super().encode(batch, special)
+            except WorkerDied as error:
+                crashes += 1
+                if crashes > _MOST_CRASHES or "exit status -9" in error.problem:
+                    raise
+                if len(batch) > 1:
+                    pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+                else:
+                    results.append(Failure(error.problem))
+        return results
+
+
+class _ProgramEngine(WorkerEngine):
+    """For a static build. `llama-tokenize` starts afresh for each text, and can only encode."""
+
+    def encode(self, texts: Sequence[str], special: bool) -> list[list[int] | Failure]:
+        if len(texts) > _MOST_RUNS:
+            raise EngineUnavailable(
+                f"This llama.cpp has no shared library, and its program is too slow for {len(texts):,} texts.", _INSTALL
+            )
+        return super().encode(texts, special)
+
+    def decode(self, sequences: Sequence[Sequence[int]], skip_special: bool = False) -> list[str | Failure]:
+        raise EngineUnavailable("This llama.cpp has no shared library, and its program cannot decode.", _INSTALL)
+
+    tokens, ids, offsets = Engine.tokens, Engine.ids, Engine.offsets
+
+
+def _library_folders() -> Iterator[Path]:
+    """The programs come first: they are what the user serves with, and the binding often lags behind them."""
+    for program in filter(None, map(shutil.which, _PROGRAMS)):
+        folder = Path(program).resolve().parent
+        yield from (folder, folder.parent / "lib", folder.parent / "lib64", folder.parent / "lib" / "llama.cpp")
+        yield from folder.parent.glob("lib/*-linux-gnu")
+        yield from folder.parent.glob("lib/*-linux-gnu/llama")
+    binding = importlib.util.find_spec("llama_cpp")
+    if binding and binding.origin:
+        yield Path(binding.origin).parent / "lib"
+
+
+def find_library() -> Path | None:
+    return next(
+        (file for folder in _library_folders() for name in _LIBRARIES if (file := folder / name).is_file()), None
+    )
+
+
+def _stage(model: Model, file: str, access: Access) -> Path:
+    """llama.cpp needs a local file, and of a GGUF on the Hub only the header is fetched."""
+    folder = access.cache / "staged" / f"{model.key}-gguf"
+    if not folder.is_dir():
+        content = without_tensors(model.source.files[file], file)
+        storage.trim(access.cache, room_for=len(content))
+        with storage.new_folder(folder) as draft:
+            (draft / _COPY).write_bytes(content)
+    storage.mark_used(folder)
+    return folder
+
+
+def _open(name: str, model: Model, access: Access, progress: Progress) -> Engine:
+    if (gguf := model.file("gguf")) is None:
+        raise EngineUnavailable(
+            f"{name} needs a readable GGUF file, and {model.name} has none.", "Choose another engine."
+        )
+    library, program = find_library(), shutil.which("llama-tokenize")
+    if not library and not program:
+        raise EngineUnavailable(f"llama.cpp is not installed, so {gguf.file} cannot encode text.", _INSTALL)
+    setup = {"file": _COPY, "library": str(library)} if library else {"file": _COPY, "program": program}
+    script = SCRIPTS / ("llama_cpp_worker.py" if library else "llama_tokenize_worker.py")
+    folder = _stage(model, gguf.file, access)
+    spec = workers.Spec(f"The {name} engine", script, setup, folder=folder, owner=access.owner)
+    engine = (_LibraryEngine if library else _ProgramEngine)(name, model, spec, progress)
+    details = {"pre_tokenizer": gguf.settings.get("tokenizer.ggml.pre"), **engine.info.details}
+    engine.info = replace(engine.info, details=details)
+    return engine
+
+
+KIND = EngineKind(60, r"llama\.cpp", NAME, lambda model: [NAME] if model.file("gguf") else [], _open)
