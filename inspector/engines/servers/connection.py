@@ -1,0 +1,199 @@
+"""HTTP to one server, bounded in time, retries, concurrency and size. No redirect is followed."""
+
+import base64
+import functools
+import json
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+from weakref import WeakValueDictionary
+
+import httpx2
+
+from inspector.access import Access
+from inspector.engines.servers.address import Address
+from inspector.engines.servers.failures import ServerDenied, ServerError, ServerLacks, ServerRefused, ServerUnreachable
+from inspector.settings import MB, settings, variable
+from inspector.text import printable, quoted, without_credentials
+from inspector.version import __version__
+
+_PAUSES = (0.3, 1.0)
+_BUSY = (429, 502, 503, 504)
+_CONNECT_SECONDS = 10.0
+_LONGEST_ERROR = 64_000
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+_slots_lock = threading.Lock()
+
+
+@functools.cache
+def _client(proxied: bool) -> httpx2.Client:
+    # Shared by all visitors, so it must keep no cookies. An uncompressed answer is as large as it looks.
+    return httpx2.Client(
+        headers={"user-agent": f"tokenizer-inspector/{__version__}", "accept-encoding": "identity"},
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        mounts=None if proxied else {"all://": httpx2.HTTPTransport()},
+        trust_env=proxied,
+    )
+
+
+class Connection:
+    def __init__(self, address: Address, access: Access) -> None:
+        self.address = address
+        self.name = address.name
+        self._key = (access.server_key or "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ServerDenied("The server key has characters that no key has.", "Copy it again.")
+        self._headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
+        self._secrets = [self._key, *(value for _, value in parse_qsl(address.query) if len(value) > 3)]
+        if address.login:
+            encoded = base64.b64encode(":".join(address.login).encode()).decode()
+            self._headers = {"authorization": f"Basic {encoded}"}
+            self._secrets += [encoded, address.login[1] or address.login[0]]
+        with _slots_lock:
+            self._slots = _slots.setdefault(address.origin, threading.Semaphore(settings().server_connections))
+
+    def json(self, url: str, body: Any = None) -> Any:
+        """A GET, or a POST of `body`."""
+        # Describing itself takes a server no time, so a dead address is found out quickly.
+        seconds = settings().server_seconds if body else min(settings().server_seconds, _CONNECT_SECONDS)
+        with self._response(url, body, seconds) as response:
+            received, deadline = bytearray(), time.monotonic() + seconds
+            for chunk in response.iter_raw():
+                received += chunk
+                self._require_bounded(len(received), deadline)
+        return self._parsed(bytes(received), url)
+
+    def events(self, url: str, body: Any, most: int) -> Generator[Any, None, None]:
+        """The data of each server-sent event, up to `most` of them. Closing the generator drops the connection."""
+        seconds = settings().server_seconds
+        with self._response(url, body, seconds) as response:
+            pending, deadline = bytearray(), time.monotonic() + seconds
+            for chunk in response.iter_raw():
+                pending += chunk
+                *lines, pending = pending.split(b"\n") if b"\n" in chunk else [pending]
+                for data in (bytes(line[5:]).strip() for line in lines if line.startswith(b"data:")):
+                    if data == b"[DONE]":
+                        return
+                    if (most := most - 1) < 0:
+                        raise ServerUnreachable(f"{self.name} kept streaming past the tokens that were asked for.")
+                    yield self._parsed(data, url)
+                    # Only data counts as progress: a stream of pings must end too.
+                    deadline = time.monotonic() + seconds
+                self._require_bounded(len(pending), deadline)
+            if pending.startswith(b"{"):
+                yield self._parsed(bytes(pending), url)
+
+    def refused(self, said: str) -> ServerRefused:
+        """For an error that came inside an answer."""
+        return ServerRefused(self.name, None, self._scrubbed(said))
+
+    @contextmanager
+    def _response(self, url: str, body: Any, seconds: float) -> Iterator[httpx2.Response]:
+        if not self._slots.acquire(timeout=seconds):
+            raise ServerUnreachable(f"{self.name} is busy with other requests from here.", "Try again in a while.")
+        try:
+            response = self._accepted(url, body, seconds)
+            try:
+                yield response
+            finally:
+                response.close()
+        except httpx2.TimeoutException:
+            raise ServerUnreachable(
+                f"{self.name} did not answer in time ({seconds:g} seconds at most).",
+                f"Check the address and the server's load, or raise {variable('server_seconds')}.",
+            ) from None
+        except httpx2.ConnectError as error:
+            raise ServerUnreachable(
+                f"Cannot connect to {self.name}: {self._scrubbed(str(error)).rstrip('.')}.",
+                "Check the address, and that the server is running.",
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError):
+            raise ServerUnreachable(f"The connection to {self.name} broke.", "Look at the server's log.") from None
+        finally:
+            self._slots.release()
+
+    def _accepted(self, url: str, body: Any, seconds: float) -> httpx2.Response:
+        """Only a request that got no answer, or was turned away as busy, is sent again."""
+        client = _client(urlsplit(url).hostname not in _LOOPBACK)
+        request = client.build_request(
+            "GET" if body is None else "POST",
+            url + (f"?{self.address.query}" if self.address.query else ""),
+            content=None if body is None else json.dumps(body),
+            headers=self._headers | ({} if body is None else {"content-type": "application/json"}),
+            timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+        )
+        pauses = list(_PAUSES)
+        while True:
+            try:
+                response = client.send(request, stream=True, follow_redirects=False)
+            except (httpx2.NetworkError, httpx2.RemoteProtocolError):
+                if not pauses:
+                    raise
+            else:
+                if response.is_success:
+                    return response
+                try:
+                    if response.status_code not in _BUSY or not pauses:
+                        raise self._refusal(response, url)
+                finally:
+                    response.close()
+            time.sleep(pauses.pop(0))
+
+    def _refusal(self, response: httpx2.Response, url: str) -> ServerError:
+        status = response.status_code
+        if 300 <= status < 400:
+            target = self._scrubbed(without_credentials(response.headers.get("location", "")).partition("?")[0])
+            return ServerLacks(
+                f"{self.name} redirects to {quoted(target)}, and redirects are not followed.",
+                "If you trust that address, give it instead.",
+            )
+        if status in (401, 403):
+            return ServerDenied(
+                f"{self.name} {'rejected the key' if self._headers else 'wants a key'} ({status}).",
+                f"Set {variable('server_key')}, or fill in the dashboard's server key field.",
+            )
+        said = next(response.iter_raw(), b"")[:_LONGEST_ERROR].decode(errors="replace")
+        try:
+            detail = self._scrubbed(_complaint(json.loads(said)) or said)
+        except (ValueError, RecursionError):
+            detail = self._scrubbed(said)
+        if status in (404, 405, 501):
+            return ServerLacks(f"{self.name} has no {urlsplit(url).path} ({status}{', ' if detail else ''}{detail}).")
+        if status in _BUSY:
+            return ServerUnreachable(f"{self.name} is not ready ({status}, {quoted(detail)}).", "Try again in a while.")
+        return ServerRefused(self.name, status, detail or "no reason given")
+
+    def _parsed(self, data: bytes, url: str) -> Any:
+        try:
+            # llama.cpp can cut a character in two, and Python's reader takes the -Infinity that others write.
+            answer = json.loads(data.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            raise ServerLacks(f"{self.name} answered {urlsplit(url).path} with something other than JSON.") from None
+        if isinstance(answer, dict) and (answer.get("error") or answer.get("object") == "error"):
+            raise self.refused(_complaint(answer) or "no reason given")
+        return answer
+
+    def _require_bounded(self, size: int, deadline: float) -> None:
+        if size > settings().max_answer_mb * MB:
+            limit = f"{settings().max_answer_mb} MB ({variable('max_answer_mb')})"
+            raise ServerUnreachable(f"An answer of {self.name} is past the limit of {limit}.", "Ask for less.")
+        if time.monotonic() > deadline:
+            raise httpx2.ReadTimeout("too slow")
+
+    def _scrubbed(self, text: str) -> str:
+        """A server may quote the request, key and all."""
+        for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
+            text = text.replace(secret, "…")
+        return printable(" ".join(text.split())[:300])
+
+
+def _complaint(answer: Any) -> str | None:
+    """The message of an error, wherever this kind of server puts it."""
+    if not isinstance(answer, dict):
+        return answer if isinstance(answer, str) else None
+    return next(filter(None, (_complaint(answer.get(key)) for key in ("error", "message", "detail"))), None)

@@ -1,0 +1,71 @@
+"""Finding out which kind of server is at an address, and which of its models is meant."""
+
+from dataclasses import replace
+
+from inspector.access import Access
+from inspector.engines.servers.address import allowed_address
+from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.dialects.openai import Listing, OpenAi
+from inspector.engines.servers.failures import ServerError, ServerLacks, ServerRefused
+from inspector.engines.servers.records import Facts
+from inspector.engines.servers.server import Server
+from inspector.errors import BadInput
+from inspector.model import Model
+from inspector.plugins import collect
+from inspector.text import listed, quoted
+
+
+def dialects() -> list[type[OpenAi]]:
+    return sorted(collect("inspector.engines.servers.dialects", "DIALECT"), key=lambda dialect: dialect.order)
+
+
+def connect(url: str, model: Model, access: Access) -> Server:
+    address = allowed_address(url, access)
+    candidates = [OpenAi] if address.confined else [d for d in dialects() if address.api in (None, d.kind)]
+    if not candidates:
+        kinds = ", ".join(dialect.kind for dialect in dialects())
+        raise BadInput(f"There is no kind of server {quoted(address.api or '')}.", f"Choose from: {kinds}.")
+    connection = Connection(address, access)
+    listing: Listing = {"id": address.model} if address.model else {}
+    unlisted: ServerError | None = None
+    try:
+        listing = _listing(connection, model) or listing
+    except (ServerLacks, ServerRefused) as error:
+        unlisted = error
+    for dialect in candidates:
+        if facts := dialect.recognize(connection, listing):
+            return dialect(connection, model, replace(facts, model=address.model or facts.model))
+    if address.api:
+        return candidates[0](connection, model, Facts(model=listing.get("id")))
+    if unlisted and "redirect" in unlisted.problem:
+        raise unlisted
+    raise ServerError(
+        f"{address.name} does not answer as a model server. {unlisted.problem if unlisted else 'It lists no model.'}",
+        "Give the address of TGI, vLLM, SGLang, llama.cpp or an OpenAI-compatible API. "
+        "If it lists no models, add #model=NAME.",
+    )
+
+
+def _listing(connection: Connection, model: Model) -> Listing:
+    answer = connection.json(connection.address.v1 + "/models")
+    entries = answer.get("data") if isinstance(answer, dict) else None
+    served = {
+        entry["id"]: entry
+        for entry in (entries if isinstance(entries, list) else ())
+        if isinstance(entry, dict) and isinstance(entry.get("id"), str)
+    }
+    if wanted := connection.address.model:
+        return served.get(wanted, {})
+    # vLLM lists each adapter with its base model as the parent.
+    bases = [entry for entry in served.values() if not entry.get("parent")]
+    named = [entry for id, entry in served.items() if _short(id) == _short(model.name)]
+    if len(found := named or bases) > 1:
+        raise BadInput(
+            f"{connection.name} serves {listed([quoted(entry['id']) for entry in found])}.",
+            "Choose one by adding #model=NAME to its address.",
+        )
+    return found[0] if found else {}
+
+
+def _short(name: str) -> str:
+    return name.partition("@")[0].replace("\\", "/").rstrip("/").rpartition("/")[2].lower()

@@ -1,0 +1,169 @@
+"""llama.cpp's server.
+
+It reports nothing for a token that ends inside a character: the stream skips it, and the next event holds the bytes of
+them all. Most of this module is about getting those tokens back.
+"""
+
+import json
+import random
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations, pairwise
+from typing import Any
+
+from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.dialects.openai import FORCING_BIAS, Listing, OpenAi
+from inspector.engines.servers.failures import ServerUnreachable
+from inspector.engines.servers.records import (
+    Ask,
+    ChatPrompt,
+    Completion,
+    Facts,
+    Finish,
+    Message,
+    Token,
+    token,
+    token_ids,
+    whole,
+    words,
+)
+from inspector.engines.servers.server import Stream, described
+
+_LONGEST_GAP_BYTES = 12
+# The largest seed means "choose one at random".
+_SEEDS = 2**32 - 1
+
+
+class LlamaCpp(OpenAi):
+    kind = "llama.cpp"
+    label = "llama.cpp"
+    order = 10
+    constraints = ("json-schema",)
+
+    @classmethod
+    def recognize(cls, connection: Connection, listing: Listing) -> Facts | None:
+        about = described(connection, "/props")
+        if not isinstance(defaults := about.get("default_generation_settings"), dict):
+            return None
+        meta = listing["meta"] if isinstance(listing.get("meta"), dict) else {}
+        size, weights = whole(meta.get("size")), whole(meta.get("n_params"))
+        bits = round(8 * size / weights, 1) if size and weights else None
+        return Facts(words(about.get("build_info")), words(listing.get("id")), whole(defaults.get("n_ctx")), bits)
+
+    def reports_raw(self, ask: Ask) -> bool:
+        return True
+
+    def _tokenize(self, text: str, special: bool) -> list[int]:
+        return token_ids(self._post("/tokenize", {**self._served, "content": text, "add_special": special})["tokens"])
+
+    def _detokenize(self, ids: list[int]) -> Any:
+        return self._post("/detokenize", {**self._served, "tokens": ids})["content"]
+
+    def _render(self, messages: list[Message]) -> ChatPrompt:
+        text = str(self._post("/apply-template", {**self._served, "messages": messages})["prompt"])
+        # It drops the template's BOS from this text, and its chat route then adds one.
+        return ChatPrompt(tuple(self._tokenize(text, special=True)))
+
+    def _extras(self, ask: Ask) -> dict[str, Any]:
+        # Its default chain has penalties and a min-p of 0.05, and applies the temperature last.
+        extras = {"top_k": ask.top_k, "samplers": ["temperature", "top_k", "top_p"], "post_sampling_probs": False}
+        return extras | ({"json_schema": json.loads(ask.constraint[1])} if ask.constraint else {})
+
+    def _generate(self, ask: Ask) -> Stream:
+        if ask.messages or ask.image:
+            yield from super()._generate(ask)
+            return
+        body = {
+            **self._served,
+            **self._extras(ask),
+            "prompt": list(ask.ids) or ask.text,
+            "n_predict": ask.max_tokens,
+            "temperature": ask.temperature,
+            "top_p": ask.top_p,
+            "seed": random.randrange(_SEEDS) if ask.seed is None else ask.seed % _SEEDS,
+            "n_probs": max(ask.top, 1),
+            "logit_bias": [] if ask.force is None else [[ask.force, FORCING_BIAS]],
+            "return_tokens": True,
+        }
+        sent: list[int | None] = []
+        if ask.max_tokens > 1:
+            with self._events(self.connection.address.root + "/completion", body | {"stream": True}, ask) as events:
+                for event in events:
+                    tokens = self._with_skipped(event, event["tokens_predicted"] - len(sent))
+                    if tokens is None:
+                        break
+                    sent += [token.id for token in tokens]
+                    yield from tokens
+                    if event["stop"]:
+                        yield _finish(event)
+                        return
+                else:
+                    return
+        yield from self._unstreamed(body, sent)
+
+    def _with_skipped(self, event: Mapping[str, Any], count: int) -> list[Token] | None:
+        """The `count` tokens that this event accounts for, or None if its bytes do not settle which they were."""
+        entries = [] if event["stop"] else event.get("completion_probabilities") or []
+        if count == len(entries):
+            return [_token(entry) for entry in entries]
+        if len(entries) != 1 or count < 1:
+            return None
+        last = self.model.vocabulary.bytes_of(entries[0]["id"]) or b""
+        data = bytes(list(entries[0]["bytes"])).removesuffix(last)
+        if len(data) > _LONGEST_GAP_BYTES:
+            return None
+        cuts = ((0, *inner, len(data)) for inner in combinations(range(1, len(data)), count - 2))
+        splits = [[self._fragments.get(data[start:end]) for start, end in pairwise(cut)] for cut in cuts]
+        possible = [split for split in splits if None not in split]
+        return [*map(Token, possible[0]), _token(entries[0])] if len(possible) == 1 else None
+
+    @cached_property
+    def _fragments(self) -> dict[bytes, int]:
+        vocabulary = self.model.vocabulary
+        return {data: id for id, data in zip(vocabulary.ids, vocabulary.all_bytes, strict=True) if not data.isascii()}
+
+    def _unstreamed(self, body: dict[str, Any], sent: Sequence[int | None]) -> Stream:
+        """The whole answer at once lists every ID. With the same seed it starts with the tokens already `sent`."""
+        answer = self._post("/completion", body)
+        ids = token_ids(answer["tokens"])
+        if ids[: len(sent)] != list(sent):
+            raise ServerUnreachable(
+                f"{self.name} left a token out of its stream, and wrote something else when asked again.", "Try again."
+            )
+        entries = list(answer.get("completion_probabilities") or ())
+        for index, id in enumerate(ids):
+            found = _token(entries.pop(0)) if entries and entries[0]["id"] == id else Token(id)
+            if index >= len(sent):
+                yield found
+        yield _finish(answer)
+
+    def next_token(self, ask: Ask) -> Completion:
+        answer = super().next_token(ask)
+        if not answer.tokens or answer.tokens[0].top or not ask.top or ask.messages or ask.image:
+            return answer
+        # It chose part of a character. Forcing a letter shows the same distribution.
+        plain = super().next_token(replace(ask, force=self.tokenize("a", special=False)[-1]))
+        id, top = answer.tokens[0].id, plain.tokens[0].top if plain.tokens else ()
+        logprob = next((rival.logprob for rival in top if rival.id == id), None)
+        return replace(answer, tokens=(Token(id, logprob, top),))
+
+    def score(self, ids: Sequence[int], start: int, top: int) -> Generator[Token, None, None]:
+        """It has no probabilities for a prompt, but has them for a forced token. Its cache makes each step cheap."""
+        for index in range(start, len(ids)):
+            found = self.next_token(Ask(tuple(ids[:index]), top=top, force=ids[index])).tokens
+            yield found[0] if found and found[0].id == ids[index] else Token(ids[index])
+
+
+def _token(entry: Mapping[str, Any]) -> Token:
+    return token(entry["id"], entry["logprob"], map(_token, entry.get("top_logprobs") or ()))
+
+
+def _finish(answer: Mapping[str, Any]) -> Finish:
+    prompt_tokens = whole(answer.get("tokens_evaluated"))
+    if answer["stop_type"] in ("eos", "word"):
+        return Finish("eos", prompt_tokens)
+    return Finish("context" if answer.get("truncated") else "length", prompt_tokens)
+
+
+DIALECT = LlamaCpp

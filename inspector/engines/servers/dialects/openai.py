@@ -1,0 +1,114 @@
+"""A plain OpenAI-compatible API: completions and chat, with no tokenizer routes, and often no IDs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.failures import ServerLacks
+from inspector.engines.servers.records import Ask, Facts, Finish, Token, token, whole, words
+from inspector.engines.servers.server import Server, Stream
+from inspector.formats.spelling import utf8
+from inspector.model import Model
+
+Listing = Mapping[str, Any]
+"""The served model's entry in `/v1/models`."""
+
+_NUMBERED = re.compile(r"token_id:(\d{1,10})")
+_ESCAPED = re.compile(r"bytes:((?:\\x[0-9a-fA-F]{2})+)")
+FORCING_BIAS = 100
+
+
+class OpenAi(Server):
+    kind = "openai"
+    label = "an OpenAI-compatible API"
+    order: ClassVar[int] = 100
+    """When detection tries it."""
+
+    @classmethod
+    def recognize(cls, connection: Connection, listing: Listing) -> Facts | None:
+        """What the server says about itself, if it is of this kind."""
+        return Facts(model=words(listing.get("id")), context=whole(listing.get("max_model_len"))) if listing else None
+
+    def __init__(self, connection: Connection, model: Model, facts: Facts) -> None:
+        super().__init__(connection, model, facts)
+        self._served = {"model": facts.model} if facts.model else {}
+
+    def _extras(self, ask: Ask) -> dict[str, Any]:
+        """Fields beyond OpenAI's own."""
+        if ask.top_k and ask.temperature:
+            raise ServerLacks(f"{self.name} is {self.label}, which has no top-k.", "Use top-p.")
+        return {}
+
+    def _generate(self, ask: Ask) -> Stream:
+        body = {
+            **self._served,
+            "max_tokens": ask.max_tokens,
+            "temperature": ask.temperature,
+            "top_p": ask.top_p,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            **({} if ask.seed is None else {"seed": ask.seed}),
+            **({} if ask.force is None else {"logit_bias": {str(ask.force): FORCING_BIAS}}),
+            **self._extras(ask),
+        }
+        route = "/completions"
+        if ask.messages or ask.image:
+            parts = [{"type": "image_url", "image_url": {"url": ask.image_url}}, {"type": "text", "text": ask.text}]
+            route = "/chat/completions"
+            body["messages"] = list(ask.messages) or [{"role": "user", "content": parts}]
+            body |= {"logprobs": True, "top_logprobs": ask.top} if ask.top else {}
+        else:
+            body["prompt"] = list(ask.ids) or ask.text
+            body |= {"logprobs": ask.top} if ask.top else {}
+        reason = None
+        usage: Mapping[str, Any] = {}
+        with self._events(self.connection.address.v1 + route, body, ask) as events:
+            for event in events:
+                usage = event.get("usage") or usage
+                for choice in (event.get("choices") or ())[:1]:
+                    yield from self._tokens(choice)
+                    reason = choice.get("finish_reason") or reason
+        if reason:
+            yield Finish("length" if reason == "length" else "eos", whole(usage.get("prompt_tokens")))
+
+    def _score(self, ids: list[int], top: int) -> list[Token]:
+        body = {**self._served, "prompt": ids, "max_tokens": 1, "temperature": 0, "echo": True, "logprobs": top}
+        answer = self.connection.json(self.connection.address.v1 + "/completions", body | self._extras(Ask()))
+        # A server that ignores `echo` answers with its one new token alone.
+        return self._tokens(answer["choices"][0])[: len(ids)]
+
+    def _tokens(self, choice: Mapping[str, Any]) -> list[Token]:
+        logprobs = choice.get("logprobs") or {}
+        if logprobs.get("content"):
+            return [self._entry(entry) for entry in logprobs["content"]]
+        if names := logprobs.get("tokens"):
+            tops = logprobs.get("top_logprobs") or [None] * len(names)
+            return [
+                _named(name, logprob, (_named(*rival) for rival in (top or {}).items()))
+                for name, logprob, top in zip(names, logprobs["token_logprobs"], tops, strict=True)
+            ]
+        delta = choice.get("delta") or choice.get("message") or {}
+        text = choice.get("text") or delta.get("content") or delta.get("reasoning_content") or delta.get("reasoning")
+        return [Token(None, data=utf8(text))] if text else []
+
+    def _entry(self, entry: Mapping[str, Any]) -> Token:
+        top = [self._entry(rival) for rival in entry.get("top_logprobs") or ()]
+        if _NUMBERED.fullmatch(entry["token"]):
+            return _named(entry["token"], entry["logprob"], top)
+        data = bytes(list(entry["bytes"])) if entry.get("bytes") else utf8(entry["token"])
+        own = self.model.vocabulary.bytes_of(entry["id"]) if "id" in entry else None
+        if own and not own.isascii() and data != own and data.endswith(own):
+            # llama.cpp sends the tokens of one character as one entry, with the ID and probability of the last.
+            return Token(None, data=data)
+        return token(entry.get("id"), entry["logprob"], top, data)
+
+
+def _named(name: str, logprob: Any, top: Iterable[Token] = ()) -> Token:
+    if numbered := _NUMBERED.fullmatch(name):
+        return token(int(numbered[1]), logprob, top)
+    escaped = _ESCAPED.fullmatch(name)
+    return token(None, logprob, top, bytes.fromhex(escaped[1].replace("\\x", "")) if escaped else utf8(name))
+
+
+DIALECT = OpenAi

@@ -1,0 +1,114 @@
+"""Text Generation Inference. It takes only text, always adds its special tokens, and cannot detokenize."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.dialects.openai import Listing, OpenAi
+from inspector.engines.servers.failures import ServerLacks
+from inspector.engines.servers.records import (
+    Ask,
+    ChatPrompt,
+    Facts,
+    Finish,
+    Message,
+    Token,
+    token,
+    token_ids,
+    whole,
+    words,
+)
+from inspector.engines.servers.server import Stream, described
+from inspector.engines.servers.text_prompts import spellings
+
+
+class Tgi(OpenAi):
+    kind = "tgi"
+    label = "TGI"
+    order = 40
+    constraints = ("regex", "json-schema")
+    can_force = False
+
+    @classmethod
+    def recognize(cls, connection: Connection, listing: Listing) -> Facts | None:
+        about = described(connection, "/info")
+        if "model_id" not in about or "max_total_tokens" not in about:
+            return None
+        context = whole(about.get("max_input_tokens")) or whole(about.get("max_input_length"))
+        return Facts(words(about.get("version")), words(about["model_id"]), context)
+
+    @cached_property
+    def _added(self) -> tuple[int, int]:
+        """How many tokens it puts before and after every text. They cover no characters."""
+        entries = self._entries("a")
+        covering = [index for index, entry in enumerate(entries) if entry["stop"] > entry["start"]]
+        return covering[0], len(entries) - covering[-1] - 1
+
+    def _entries(self, text: str) -> Any:
+        return self._post("/tokenize", {"inputs": text})
+
+    def _tokenize(self, text: str, special: bool) -> list[int]:
+        ids = _ids(self._entries(text))
+        return ids if special else ids[self._added[0] : len(ids) - self._added[1]]
+
+    def _render(self, messages: list[Message]) -> ChatPrompt:
+        answer = self._post("/chat_tokenize", {**self._served, "messages": messages})
+        return ChatPrompt(tuple(_ids(answer["tokenize_response"])), str(answer["templated_text"]))
+
+    def _text_for(self, ids: Sequence[int]) -> str:
+        for text in spellings(self.model.vocabulary, ids[self._added[0] : len(ids) - self._added[1]]):
+            if text and self._tokenize(text, special=True) == list(ids):
+                return text
+        raise ServerLacks(
+            f"{self.name} is TGI, which takes only text, and no text encodes to these IDs there.",
+            "Leave special tokens on, or branch at another token.",
+        )
+
+    def _extras(self, ask: Ask) -> dict[str, Any]:
+        if ask.constraint or (ask.top_k and ask.temperature):
+            raise ServerLacks(f"The chat route of {self.name} takes no top-k or constraint.", "Leave it out.")
+        # It refuses a top-p of 1.
+        return {"top_p": ask.top_p if ask.top_p < 1 else None}
+
+    def _generate(self, ask: Ask) -> Stream:
+        if ask.messages or (ask.image and self.model.chat_template):
+            yield from super()._generate(ask)
+            return
+        parameters: dict[str, Any] = {"max_new_tokens": ask.max_tokens, "details": True, "do_sample": False}
+        parameters |= {"top_n_tokens": ask.top} if ask.top else {}
+        if ask.temperature:
+            filters = {"top_k": ask.top_k or None, "top_p": ask.top_p if ask.top_p < 1 else None}
+            parameters |= {"do_sample": True, "temperature": ask.temperature, "seed": ask.seed, **filters}
+        if ask.constraint:
+            kind, text = ask.constraint
+            as_json = kind == "json-schema"
+            parameters["grammar"] = {
+                "type": "json" if as_json else kind,
+                "value": json.loads(text) if as_json else text,
+            }
+        prompt = f"![]({ask.image_url}){ask.text}" if ask.image else self._text_for(ask.ids) if ask.ids else ask.text
+        body = {"inputs": prompt, "parameters": parameters}
+        with self._events(self.connection.address.root + "/generate_stream", body, ask) as events:
+            for event in events:
+                yield _token(event["token"], event.get("top_tokens") or ())
+                if details := event.get("details"):
+                    length = details["finish_reason"] == "length"
+                    yield Finish("length" if length else "eos", whole(details.get("input_length")))
+
+    def _score(self, ids: list[int], top: int) -> list[Token]:
+        parameters = {"max_new_tokens": 1, "details": True, "decoder_input_details": True}
+        answer = self._post("/generate", {"inputs": self._text_for(ids), "parameters": parameters})
+        return [_token(entry) for entry in answer["details"]["prefill"]]
+
+
+def _ids(entries: Any) -> list[int]:
+    return token_ids([entry["id"] for entry in entries])
+
+
+def _token(entry: Mapping[str, Any], top: Sequence[Mapping[str, Any]] = ()) -> Token:
+    return token(entry["id"], entry["logprob"], map(_token, top))
+
+
+DIALECT = Tgi

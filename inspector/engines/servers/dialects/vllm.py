@@ -1,0 +1,57 @@
+"""vLLM: OpenAI's routes with fields of its own, and `/tokenize` and `/detokenize` beside them."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.dialects.openai import Listing, OpenAi
+from inspector.engines.servers.records import Ask, ChatPrompt, Facts, Message, token_ids, words
+from inspector.engines.servers.server import described
+
+# The V1 engine, the default from 0.8, takes probabilities before sampling. The old one took them after.
+_OLD_ENGINE = re.compile(r"0\.[0-7]\.")
+
+
+class Vllm(OpenAi):
+    kind = "vllm"
+    label = "vLLM"
+    order = 20
+    constraints = ("regex", "json-schema")
+
+    @classmethod
+    def recognize(cls, connection: Connection, listing: Listing) -> Facts | None:
+        facts = OpenAi.recognize(connection, listing)
+        if facts is None or listing.get("owned_by") != "vllm":
+            return None
+        # A gateway that passes on only /v1 shows the same listing, and none of vLLM's own routes.
+        version = words(described(connection, "/version").get("version"))
+        return replace(facts, version=version) if version else None
+
+    def reports_raw(self, ask: Ask) -> bool:
+        return ask.is_neutral or not _OLD_ENGINE.match(self.facts.version or "0.0.")
+
+    def _tokenize(self, text: str, special: bool) -> list[int]:
+        body = {**self._served, "prompt": text, "add_special_tokens": special}
+        return token_ids(self._post("/tokenize", body)["tokens"])
+
+    def _detokenize(self, ids: list[int]) -> Any:
+        return self._post("/detokenize", {**self._served, "tokens": ids})["prompt"]
+
+    def _render(self, messages: list[Message]) -> ChatPrompt:
+        body = {**self._served, "messages": messages, "add_generation_prompt": True}
+        return ChatPrompt(tuple(token_ids(self._post("/tokenize", body)["tokens"])))
+
+    def _extras(self, ask: Ask) -> dict[str, Any]:
+        # Whatever is left out is taken from the model's generation_config.json.
+        extras: dict[str, Any] = {"top_k": ask.top_k or -1, "min_p": 0.0, "repetition_penalty": 1.0}
+        if ask.constraint:
+            kind, text = ask.constraint
+            key, value = ("regex", text) if kind == "regex" else ("json", json.loads(text))
+            # Each release ignores the spelling that it does not know.
+            extras |= {"structured_outputs": {key: value}, f"guided_{key}": value}
+        return extras | {"return_tokens_as_token_ids": True}
+
+
+DIALECT = Vllm

@@ -1,0 +1,72 @@
+"""A server as an engine."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from inspector.access import Access, Progress
+from inspector.engines.engine import Engine, EngineInfo, Failure
+from inspector.engines.servers.detection import connect
+from inspector.engines.servers.failures import ServerLacks, ServerRefused
+from inspector.engines.servers.server import Server
+from inspector.model import Model
+from inspector.settings import settings
+from inspector.text import without_credentials
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Long enough to spare a page its detection at every keystroke, short enough to notice another server at the address.
+_FRESH_SECONDS = 15.0
+_recent: dict[tuple[str, str, Access], tuple[float, "ServerEngine"]] = {}
+_recent_lock = threading.Lock()
+
+
+class ServerEngine(Engine):
+    def __init__(self, server: Server) -> None:
+        self.server, self.name, self.model = server, server.name, server.model
+        facts = server.facts
+        details = {"served model": facts.model, "context": facts.context, "bits a weight": facts.bits}
+        self.info = EngineInfo(server.label, facts.version, details={k: v for k, v in details.items() if v is not None})
+
+    def encode(self, texts: Sequence[str], special: bool) -> list[list[int] | Failure]:
+        try:
+            return _each(lambda text: self.server.tokenize(text, special), texts)
+        except ServerLacks as error:
+            raise ServerLacks(error.problem, "Use a local engine for IDs. `probe` compares its token counts.") from None
+
+    def decode(self, sequences: Sequence[Sequence[int]], skip_special: bool = False) -> list[str | Failure]:
+        if skip_special:
+            kind_of = self.model.vocabulary.kind_of
+            sequences = [[id for id in ids if kind_of(id) != "special"] for ids in sequences]
+        return _each(self.server.detokenize, sequences)
+
+
+def _each(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | Failure]:
+    def attempt(item: Item) -> Any:
+        try:
+            return call(item)
+        except ServerRefused as error:
+            return Failure(error.detail)
+
+    if len(items) < 2:
+        return list(map(attempt, items))
+    with ThreadPoolExecutor(settings().server_connections) as threads:
+        # When one call raises, `map` cancels those that have not started.
+        return list(threads.map(attempt, items))
+
+
+def open_server(url: str, model: Model, access: Access, progress: Progress) -> ServerEngine:
+    key, now = (url, model.key, access), time.monotonic()
+    with _recent_lock:
+        for stale in [other for other, (opened, _) in _recent.items() if now - opened > _FRESH_SECONDS]:
+            del _recent[stale]
+        if key in _recent:
+            return _recent[key][1]
+    progress(f"Connecting to {without_credentials(url)}")
+    engine = ServerEngine(connect(url, model, access))
+    with _recent_lock:
+        _recent[key] = (now, engine)
+    return engine

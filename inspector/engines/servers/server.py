@@ -1,0 +1,155 @@
+"""What every kind of server can be asked. A dialect fills in the methods that start with an underscore."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.failures import ServerDenied, ServerLacks, ServerRefused, ServerUnreachable
+from inspector.engines.servers.records import Ask, ChatPrompt, Completion, ConstraintKind, Facts, Finish, Message, Token
+from inspector.model import Model
+
+Stream = Generator[Token | Finish, None, None]
+
+# The default caps of vLLM, of TGI and OpenAI, and of some hosted APIs. No server announces its own.
+_USUAL_CAPS = (20, 5, 1, 0)
+
+
+class Server(ABC):
+    """Every method raises `ServerLacks` for what this server cannot do."""
+
+    kind: ClassVar[str]
+    label: ClassVar[str]
+    constraints: ClassVar[tuple[ConstraintKind, ...]] = ()
+    can_force: ClassVar[bool] = True
+
+    def __init__(self, connection: Connection, model: Model, facts: Facts) -> None:
+        self.connection, self.model, self.facts = connection, model, facts
+        self.name = connection.name
+        self.most_top: int | None = None
+        """The cap on the likeliest tokens that it reports, once a request has met it."""
+
+    def tokenize(self, text: str, special: bool) -> list[int]:
+        with self._reading():
+            return self._tokenize(text, special)
+
+    def detokenize(self, ids: Sequence[int]) -> str:
+        with self._reading():
+            text = self._detokenize(list(ids))
+            if not isinstance(text, str):
+                raise TypeError("expected a text")
+            return text
+
+    def render(self, messages: Sequence[Message]) -> ChatPrompt:
+        """The prompt that its chat route would give the model for this conversation."""
+        with self._reading():
+            return self._render(list(messages))
+
+    def generate(self, ask: Ask) -> Stream:
+        """Each token as it comes, then a `Finish`. Probabilities that are not the model's own are left out."""
+        received, raw = 0, self.reports_raw(ask)
+        while True:
+            top = self._capped(ask.top)
+            try:
+                with self._reading(), closing(self._generate(replace(ask, top=top))) as stream:
+                    for event in stream:
+                        if isinstance(event, Finish):
+                            yield event
+                            return
+                        received += 1
+                        yield replace(event, top=event.top[:top]) if raw else Token(event.id, data=event.data)
+            except ServerRefused as error:
+                if received or not self._lower_cap(top, error):
+                    raise
+            else:
+                raise ServerUnreachable(
+                    f"The connection to {self.name} broke: the stream ended before the answer did.",
+                    "Look at the server's log.",
+                )
+
+    def complete(self, ask: Ask) -> Completion:
+        *tokens, finish = self.generate(ask)
+        assert isinstance(finish, Finish)
+        return Completion(tuple(token for token in tokens if isinstance(token, Token)), finish)
+
+    def next_token(self, ask: Ask) -> Completion:
+        """One step, for the sake of its probabilities."""
+        return self.complete(replace(ask, max_tokens=1))
+
+    def score(self, ids: Sequence[int], start: int, top: int) -> Generator[Token, None, None]:
+        """Each of `ids[start:]`, with its probability after the IDs before it."""
+        while True:
+            capped = self._capped(top)
+            try:
+                with self._reading():
+                    tokens = self._score(list(ids), capped)
+                break
+            except ServerRefused as error:
+                if not self._lower_cap(capped, error):
+                    raise
+        if len(tokens) != len(ids) or any(token.id not in (None, id) for token, id in zip(tokens, ids, strict=True)):
+            raise self._lacks("give probabilities for the prompt")
+        for index in range(start, len(ids)):
+            yield Token(ids[index], tokens[index].logprob, tokens[index].top[:capped])
+
+    def reports_raw(self, ask: Ask) -> bool:
+        """Whether its probabilities for this request are the model's own, untouched by sampling."""
+        return ask.is_neutral
+
+    def _tokenize(self, text: str, special: bool) -> list[int]:
+        raise self._lacks("tokenize")
+
+    def _detokenize(self, ids: list[int]) -> Any:
+        raise self._lacks("detokenize")
+
+    def _render(self, messages: list[Message]) -> ChatPrompt:
+        raise self._lacks("show its chat prompt")
+
+    @abstractmethod
+    def _generate(self, ask: Ask) -> Stream: ...
+
+    @abstractmethod
+    def _score(self, ids: list[int], top: int) -> list[Token]:
+        """One token for each ID, the first without a probability."""
+
+    def _post(self, route: str, body: dict[str, Any]) -> Any:
+        return self.connection.json(self.connection.address.root + route, body)
+
+    def _events(self, url: str, body: dict[str, Any], ask: Ask) -> closing[Generator[Any, None, None]]:
+        # Besides a token, an event may hold a role, the usage or the reason for stopping.
+        return closing(self.connection.events(url, body, most=2 * ask.max_tokens + 20))
+
+    def _lacks(self, what: str) -> ServerLacks:
+        return ServerLacks(f"{self.name} ({self.label}) cannot {what}.")
+
+    def _capped(self, top: int) -> int:
+        return top if self.most_top is None else min(top, self.most_top)
+
+    def _lower_cap(self, top: int, error: ServerRefused) -> bool:
+        if top == 0 or not any(word in error.detail.lower() for word in ("logprobs", "top_n_tokens")):
+            return False
+        self.most_top = next(cap for cap in _USUAL_CAPS if cap < top)
+        return True
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise ServerLacks(
+                f"An answer of {self.name} is not in the shape of {self.label} ({type(error).__name__}).",
+                "If it is another kind of server, add #api=openai to its address.",
+            ) from None
+
+
+def described(connection: Connection, *routes: str) -> dict[str, Any]:
+    """The object at the first of the server's own `routes` that gives one. Empty if none does."""
+    for route in routes:
+        try:
+            if isinstance(answer := connection.json(connection.address.root + route), dict):
+                return answer
+        except (ServerLacks, ServerRefused, ServerDenied):
+            continue
+    return {}

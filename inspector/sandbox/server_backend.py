@@ -1,0 +1,150 @@
+"""The sandbox's steps, read from a running server."""
+
+import queue
+import threading
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+
+from inspector.engines import Engine
+from inspector.engines.servers.capabilities import succeeds
+from inspector.engines.servers.engine import ServerEngine
+from inspector.engines.servers.failures import ServerLacks, ServerUnreachable
+from inspector.engines.servers.records import Ask, Finish, Token
+from inspector.engines.servers.server import Server
+from inspector.errors import BadInput
+from inspector.sandbox.backend import Backend, Candidate, Event, Feature, Reading, Request, Stopped
+from inspector.text import counted
+
+_SIGN_OF_LIFE_SECONDS = 0.25
+
+
+def open_server_backend(engine: Engine) -> Backend:
+    assert isinstance(engine, ServerEngine)
+    return ServerBackend(engine.server)
+
+
+class ServerBackend(Backend):
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.device = server.name
+        lacks: dict[Feature, str] = {
+            "entropy": "A server reports only its likeliest tokens, and entropy needs them all.",
+            "watch": "A server reports only its likeliest tokens, so a family's probability cannot be summed.",
+        }
+        if "regex" not in server.constraints:
+            lacks["regex"] = f"{server.name} ({server.label}) takes no regular expression."
+        if "json-schema" not in server.constraints:
+            lacks["json-schema"] = f"{server.name} ({server.label}) takes no JSON schema for a raw prompt."
+        if not succeeds(lambda: server.tokenize("a", special=False)):
+            lacks["score"] = lacks["branch"] = f"{server.name} ({server.label}) does not tell a prompt's IDs."
+        self.lacks = lacks
+        self.notes = (lacks["entropy"],)
+
+    def steps(self, request: Request) -> Generator[Event, None, None]:
+        """The server is read on a thread of its own, so that the caller can cancel while it is silent."""
+        events: queue.SimpleQueue[Event | Exception] = queue.SimpleQueue()
+        cancelled = threading.Event()
+
+        def read() -> None:
+            try:
+                with closing(self._steps(request)) as steps:
+                    for step in steps:
+                        if cancelled.is_set():
+                            return
+                        events.put(step)
+            except Exception as error:
+                events.put(error)
+
+        threading.Thread(target=read, daemon=True).start()
+        event: Event | Exception = None
+        try:
+            while not isinstance(event, Stopped):
+                try:
+                    event = events.get(timeout=_SIGN_OF_LIFE_SECONDS)
+                except queue.Empty:
+                    event = None
+                if isinstance(event, Exception):
+                    raise event
+                yield event
+        finally:
+            cancelled.set()
+
+    def _steps(self, request: Request) -> Generator[Event, None, None]:
+        ask, received = self._ask(request), 0
+        try:
+            for token in self._forced(request, ask):
+                received += 1
+                yield _reading(token, forced=True)
+            if not ask.max_tokens:
+                yield Stopped("length" if not request.sampling.max_new_tokens else "context")
+                return
+            for event in self.server.generate(ask):
+                if isinstance(event, Finish):
+                    full = event.reason == "length" and ask.max_tokens < request.sampling.max_new_tokens
+                    yield Stopped("context" if full else event.reason, self._caveat(ask))
+                else:
+                    received += 1
+                    yield _reading(event)
+        except ServerUnreachable as error:
+            if not received:
+                raise
+            raise ServerUnreachable(
+                f"The server stopped answering after {counted(received, 'token')}. {error.problem}", error.next_step
+            ) from None
+
+    def _ask(self, request: Request) -> Ask:
+        prompt, sampling, earlier = request.prompt, request.sampling, (*request.kept, *request.forced)
+        if earlier and (request.constraint or not prompt.ids):
+            what = "a constraint" if request.constraint else "an image"
+            raise BadInput(f"A server cannot continue from a chosen token with {what}.", "Generate from the start.")
+        ids, context = (*prompt.ids, *earlier), self.server.facts.context
+        if context and len(ids) > context:
+            raise BadInput(
+                f"The prompt has {len(ids):,} tokens, and {self.server.name} takes {context:,}.", "Shorten it."
+            )
+        ask = Ask(
+            ids=ids,
+            text=prompt.text,
+            # Most servers refuse a request that could run past their context.
+            max_tokens=min(sampling.max_new_tokens, context - len(ids)) if context else sampling.max_new_tokens,
+            temperature=sampling.temperature,
+            top_k=sampling.top_k,
+            top_p=sampling.top_p,
+            seed=sampling.seed,
+            top=max(request.top, 1),
+            constraint=(request.constraint.kind, request.constraint.text) if request.constraint else None,
+        )
+        if prompt.image:
+            return replace(ask, ids=(), text=prompt.message or prompt.text, image=prompt.image)
+        if not ids and prompt.message is not None:
+            # Sent as text, a rendered chat could get a second BOS, and many APIs have only the chat route.
+            return replace(ask, messages=[{"role": "user", "content": prompt.message}])
+        return ask
+
+    def _forced(self, request: Request, ask: Ask) -> Generator[Token, None, None]:
+        if request.sampling.max_new_tokens:
+            # A branch: the caller already has the probabilities at the fork.
+            yield from map(Token, request.forced)
+        elif request.forced:
+            try:
+                yield from self.server.score(ask.ids, len(ask.ids) - len(request.forced), ask.top)
+            except ServerLacks as error:
+                raise ServerLacks(error.problem, error.next_step or "Score with local weights.") from None
+
+    def _caveat(self, ask: Ask) -> str | None:
+        server = self.server
+        if not server.reports_raw(ask):
+            return (
+                f"With these settings {server.label} may report probabilities after sampling, so the model's own are "
+                "unknown. Generate greedily, without a constraint, to see them."
+            )
+        if server.most_top is not None and server.most_top < ask.top:
+            return f"This server reports at most {counted(server.most_top, 'likely token')} a step."
+        return None
+
+
+def _reading(token: Token, forced: bool = False) -> Reading:
+    top = tuple(Candidate(rival.id, rival.logprob, rival.data) for rival in token.top if rival.logprob is not None)
+    ranks = (rank for rank, rival in enumerate(top, 1) if (rival.id, rival.data) == (token.id, token.data))
+    return Reading(token.id, token.logprob, next(ranks, None), top=top, data=token.data, forced=forced)
