@@ -1,0 +1,117 @@
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from inspector.model import Model
+from inspector.ranges import IdSet
+from inspector.rules import id_space, untrained
+from inspector.rules.findings import Finding, Severity
+from inspector.rules.naming import name_ids, verb
+from inspector.rules.rule import Context, NotChecked, Rule
+from inspector.text import counted, listed
+
+if TYPE_CHECKING:
+    from inspector.rows import TensorRows
+
+NAME = "untrained-rows"
+# Publishers give a whole family one tokenizer, so a text model carries its siblings' tokens.
+_FOR_SIBLINGS = re.compile(
+    r"[<\[].*(?:image|img|video|vision|audio|box_|quad_|object_ref|fim.|_pad|repo_name|file_sep"
+    r"|step_id|python_tag|eom_id).*[>\]]",
+    re.IGNORECASE,
+)
+
+Found = list[tuple["TensorRows", IdSet]]
+
+
+def check(context: Context) -> Iterator[Finding]:
+    if not context.weights:
+        raise NotChecked("it reads the rows of the embedding and the head, which only --weights allows")
+    model, vocabulary = context.model, context.vocabulary
+    rows = context.shared(untrained.rows_of)
+    # Nothing looks up a padding row, but every row of the head makes a logit.
+    broken = [(t, t.broken if t.role == "head" or rows.tied else t.broken & vocabulary.id_set) for t in rows.tensors]
+    if any(ids for _, ids in broken):
+        yield _finding(model, "error", broken)
+
+    kinds = zip(vocabulary.ids, vocabulary.all_kinds, strict=True)
+    marked = IdSet.of(id for id, kind in kinds if kind in ("special", "added", "unused"))
+    used = untrained.template_ids(model) | untrained.role_ids(model, "bos", "eos", "eot", "cls", "sep", "mask")
+    # The pad token's row is often zeroed on purpose, and the attention mask hides it.
+    watched = (marked - untrained.role_ids(model, "pad", "unk")) | used
+    lacking = [(tensor, untrained.lacking(model, rows, tensor) & watched) for tensor in rows.tensors]
+    reserved = IdSet.of(id for _, ids in lacking for id in ids - used if _is_reserved(model, id))
+    if any(ids - reserved for _, ids in lacking):
+        yield _finding(model, "warning", [(tensor, ids - reserved) for tensor, ids in lacking])
+    if reserved:
+        yield _finding(model, "info", [(tensor, ids & reserved) for tensor, ids in lacking])
+    if rows.notes:
+        raise NotChecked(f"the embedding is sound. {' '.join(rows.notes)}".rstrip("."))
+
+
+def _is_reserved(model: Model, id: int) -> bool:
+    """It came with the tokenizer, and was not added for this model's sake."""
+    from inspector.rows.unused import is_placeholder
+
+    vocabulary = model.vocabulary
+    token = vocabulary.token_of(id) or ""
+    if is_placeholder(token) or len(token.strip()) <= 1 or (len(token) < 100 and _FOR_SIBLINGS.fullmatch(token)):
+        return True
+    return id in vocabulary.base_ids
+
+
+def _finding(model: Model, severity: Severity, found: Found) -> Finding:
+    found = [(tensor, ids) for tensor, ids in found if ids]
+    ids = IdSet.from_ranges(pair for _, own in found for pair in own.ranges)
+    where = listed(f"the {tensor.role}" for tensor, _ in found)
+    states = {
+        "zero": any(own & t.zero for t, own in found),
+        "a copy of another": any(own & t.copies for t, own in found),
+    }
+    state = "NaN or infinite" if severity == "error" else " or ".join(name for name, there in states.items() if there)
+    subject = counted(ids.count, "reserved token" if severity == "info" else "token")
+    symptom, fix = _ADVICE[severity]
+    return Finding(
+        NAME,
+        severity,
+        f"{subject} {verb(ids.count, 'has', 'have')} a row in {where} that is {state}: "
+        f"{name_ids(model.vocabulary, ids)}.",
+        fix=fix,
+        symptom=symptom,
+        ids=ids,
+        evidence=tuple(each for tensor, own in found for each in untrained.row_evidence(model, tensor, own)),
+        reproduce=untrained.show_row(model, found[0][0], found[0][1].ranges[0][0]),
+        link=id_space.on_the_map(ids),
+    )
+
+
+_ADVICE: dict[Severity, tuple[str, str]] = {
+    "error": (
+        "The logits or the loss turn to NaN, and sampling fails with `probability tensor contains either inf, nan or "
+        "element < 0`.",
+        "Go back to a checkpoint from before the NaN, or set these rows to the mean of the others and train them.",
+    ),
+    "warning": (
+        "The model cannot tell these tokens apart, or cannot produce them: it ignores its chat format or never stops, "
+        "and a fine-tune's loss may turn to NaN.",
+        "Set these rows to the mean of the others, then train them: with LoRA, list the embedding and the head in "
+        "`modules_to_save`, or the IDs in `trainable_token_indices`. For chat, the instruct model has them trained.",
+    ),
+    "info": (
+        "None, as long as no prompt or template holds them.",
+        "Nothing, unless you put one to use: then train its row.",
+    ),
+}
+
+RULE = Rule(
+    NAME,
+    "The ID space",
+    summary="Added or chat tokens have rows that are zero, NaN, or copies of each other (needs `--weights`).",
+    why="A row that training never reached means nothing to the model. It cannot tell such tokens apart or produce "
+    "them, so it ignores its chat format or never stops. One NaN row turns the whole output to NaN.",
+    severity="Warning. Error for NaN. Info for reserved tokens that nothing uses.",
+    not_a_fault="Padding rows, the pad token's row, and the head's row for a token that only prompts hold.",
+    fix="Set the rows to the mean of the others, and train the embedding and the head.",
+    symptoms=("never-stops", "gibberish"),
+    check=check,
+)

@@ -1,0 +1,104 @@
+"""The rows of the embedding and the head: asking before they are fetched, and each row's norm by ID."""
+
+import numpy
+import plotly.graph_objects as go
+import streamlit as st
+from numpy.typing import NDArray
+
+from inspector.access import Access
+from inspector.model import Model
+from inspector.ranges import IdSet
+from inspector.rows import Rows, RowsUnavailable, TensorRows, plan_rows
+from inspector.rows.measuring import read_rows
+from inspector.text import counted
+from inspector.ui import charts, session, widgets
+
+_BINS = 600
+_MOST_MARKED = 500
+
+
+def ask_for_rows(model: Model, access: Access, key: str = "rows") -> Rows | None:
+    """The rows, once they are cached or the user has agreed to their size. Until then, the question or the refusal."""
+    try:
+        plan = plan_rows(model, access)
+    except RowsUnavailable as refusal:
+        widgets.notice(str(refusal), "unknown")
+        return None
+    if not plan.is_cached:
+        question = st.empty()
+        with question.container():
+            widgets.paragraph("The weights show which tokens were never trained.", plan.message)
+            if not st.button("Read the rows", key=f"{key}_read"):
+                return None
+        question.empty()
+    with widgets.reporting_errors():
+        return session.remembered(model, "rows", lambda progress: read_rows(model, access, progress))
+    return None
+
+
+def show_row_norms(model: Model, access: Access, selected: int | None = None) -> None:
+    """The whole section, but for its heading. `selected` is an ID to point out."""
+    if (rows := ask_for_rows(model, access, "norms")) is None:
+        return
+    for tensor in rows.tensors:
+        name = "embedding, which is also the head" if rows.tied else tensor.role
+        widgets.paragraph(f"In the {name}, {_summary(tensor)}.")
+        charts.show(norm_figure(model, tensor, selected), f"norms_{tensor.role}", height=280)
+    widgets.caption(
+        "Dots show the shortest and the longest row of each stretch of IDs. Padding and reserved tokens are often "
+        "untrained, and harmless; `check --weights` says whether any token in use is.",
+        *rows.notes,
+    )
+
+
+def _states(tensor: TensorRows) -> dict[str, IdSet]:
+    return {"NaN": tensor.broken, "zero": tensor.zero, "a copy of another": tensor.copies}
+
+
+def _summary(tensor: TensorRows) -> str:
+    found = [
+        f"{counted(ids.count, 'row is', 'rows are each')} {state} ({ids})"
+        for state, ids in _states(tensor).items()
+        if ids
+    ]
+    return "; ".join(found) or "no row is zero or NaN, and no special token's row is a copy"
+
+
+def _extremes(norms: NDArray[numpy.float32]) -> NDArray[numpy.int64]:
+    """The IDs of each bin's lowest and highest row, so that no outlier is lost and the browser gets few points."""
+    width = -(-len(norms) // _BINS)
+    padded = numpy.pad(numpy.nan_to_num(norms), (0, -len(norms) % width), mode="edge").reshape(-1, width)
+    starts = numpy.arange(len(padded)) * width
+    return numpy.union1d(starts + padded.argmin(axis=1), starts + padded.argmax(axis=1))
+
+
+def _spread(ids: IdSet) -> list[int]:
+    step = -(-ids.count // _MOST_MARKED)
+    return sorted({*list(ids)[::step], *ids.edges()[:_MOST_MARKED]})
+
+
+def norm_figure(model: Model, tensor: TensorRows, selected: int | None = None) -> go.Figure:
+    def dots(ids: list[int], name: str, **marker: object) -> go.Scatter:
+        texts = [model.vocabulary.text_of(id) for id in ids]
+        return go.Scatter(
+            x=ids,
+            y=numpy.nan_to_num(tensor.norms[ids]).tolist(),
+            text=["no token" if text is None else charts.label(text[:40]) for text in texts],
+            name=name,
+            mode="markers",
+            marker=marker,
+            hovertemplate="%{x}: %{text}<br>norm %{y:.3g}<extra>%{fullData.name}</extra>",
+        )
+
+    untrained = tensor.untrained
+    ordinary = [id for id in _extremes(tensor.norms).tolist() if id not in untrained]
+    figure = go.Figure(dots(ordinary, "Row", color=charts.MAIN, size=4, opacity=0.7))
+    looks = ((charts.ERROR, "x"), (charts.WARNING, "triangle-down"), (charts.WARNING, "diamond-open"))
+    for (state, ids), (color, symbol) in zip(_states(tensor).items(), looks, strict=True):
+        if ids:
+            figure.add_trace(dots(_spread(ids), state[0].upper() + state[1:], color=color, symbol=symbol, size=8))
+    if selected is not None and 0 <= selected < len(tensor.norms):
+        figure.add_trace(dots([selected], f"ID {selected}", color=charts.SPECIAL, symbol="star", size=14))
+    figure.update_xaxes(title="ID", tickformat=",d")
+    figure.update_yaxes(title=f"Norm in the {tensor.role}", rangemode="tozero")
+    return figure
