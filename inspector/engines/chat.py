@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from inspector import workers
+from inspector.engines.class_tokens import ROLES, loaded_token
+from inspector.engines.engine import Engine
 from inspector.engines.worker_engine import SCRIPTS
 from inspector.errors import BadInput, WorkerHung, WorkerOutOfMemory, WorkerRaised
 from inspector.model import Model
-from inspector.settings import settings
+from inspector.model.templates import ChatTemplate
+from inspector.settings import require_short_text, settings
 
 Message = Mapping[str, Any]
 
@@ -18,11 +21,21 @@ _SPEC = workers.Spec("The chat template", SCRIPTS / "chat_worker.py", memory_mb=
 class TemplateFailed(BadInput):
     """The template does not compile, raises, spins or exhausts memory."""
 
-    def __init__(self, kind: str, detail: str) -> None:
-        super().__init__(f"The chat template failed: {detail}")
+    def __init__(self, kind: str, detail: str, line: int | None = None) -> None:
+        super().__init__(f"The chat template failed{f' at line {line}' if line else ''}: {detail.rstrip('.')}.")
         self.kind = kind
         """The exception's class (`TemplateError` when the template itself refuses), or `hang`."""
         self.detail = detail
+        self.line = line
+
+    @property
+    def is_refusal(self) -> bool:
+        """The template called `raise_exception`."""
+        return self.kind == "TemplateError"
+
+    @property
+    def is_syntax(self) -> bool:
+        return self.kind in ("TemplateSyntaxError", "TemplateAssertionError")
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,20 @@ class Rendered:
     text: str
     assistant_spans: tuple[tuple[int, int], ...]
     """The characters inside `{% generation %}` tags."""
+    content_lists: bool = False
+    """The template reads only `[{"type": "text", ...}]`, as multimodal ones do, so each text was given in that form."""
+
+
+def template_for(model: Model, tools: bool = False) -> ChatTemplate | None:
+    """The one that transformers picks."""
+    return next((other for other in model.templates if tools and other.name == "tool_use"), model.chat_template)
+
+
+def template_variables(model: Model, engine: Engine | None = None) -> dict[str, str]:
+    """`bos_token` and the like, with those that the tokenizer's class supplies. `engine` is transformers, if open."""
+    loaded = {f"{role}_token": loaded_token(model, role, engine) for role in ROLES}
+    others = {name: token for name, token in model.template_variables.items() if name not in loaded}
+    return others | {name: special.token for name, special in loaded.items() if special and special.token}
 
 
 def render_chat(
@@ -43,22 +70,24 @@ def render_chat(
 ) -> Rendered:
     """The conversation as `apply_chat_template` writes it, with the model's template unless another is given."""
     if template is None:
-        if model.chat_template is None:
+        if (own := template_for(model, bool(tools))) is None:
             raise BadInput(f"{model.name} has no chat template.", "Use a raw prompt, or the model's instruct version.")
-        for_tools = next((other for other in model.templates if tools and other.name == "tool_use"), None)
-        template = (for_tools or model.chat_template).text
+        template = own.text
+    require_short_text(template, "The chat template")
     params = {
         "template": template,
         "messages": list(messages),
         "tools": tools,
         "add_generation_prompt": add_generation_prompt,
-        "variables": {**model.template_variables, **(variables or {})},
+        "variables": {**template_variables(model), **(variables or {})},
         "longest": settings().max_text_characters,
     }
     try:
-        text, spans = workers.call(_SPEC, "render", params, cpu_seconds=settings().template_seconds)
+        result = workers.call(_SPEC, "render", params, cpu_seconds=settings().template_seconds)
     except WorkerRaised as error:
         raise TemplateFailed(error.kind, str(error)) from None
     except (WorkerHung, WorkerOutOfMemory) as error:
         raise TemplateFailed("hang", error.problem) from None
-    return Rendered(text, tuple((start, end) for start, end in spans))
+    if "failure" in result:
+        raise TemplateFailed(*result["failure"])
+    return Rendered(result["text"], tuple((start, end) for start, end in result["spans"]), result["content_lists"])

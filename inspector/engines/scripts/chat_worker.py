@@ -1,12 +1,18 @@
 """transformers' own template renderer, without a tokenizer."""
 
+import logging
 import sys
+import traceback
+from collections.abc import Callable
 from typing import Any
+
+PROBE = "Zqxprobe"
 
 
 class Service:
     def __init__(self) -> None:
         sys.modules["torch"] = None  # type: ignore[assignment]
+        logging.disable(logging.WARNING)
         from transformers.utils import chat_template_utils
 
         self.render_jinja_template = chat_template_utils.render_jinja_template
@@ -19,15 +25,50 @@ class Service:
         add_generation_prompt: bool,
         variables: dict[str, Any],
         longest: int,
-    ) -> Any:
-        (text,), (spans,) = self.render_jinja_template(
-            [messages],
-            tools=tools,
-            chat_template=template,
-            return_assistant_tokens_mask=True,
-            add_generation_prompt=add_generation_prompt,
-            **variables,
-        )
+    ) -> dict[str, Any]:
+        def write(conversation: list[Any]) -> tuple[str, Any]:
+            (text,), (spans,) = self.render_jinja_template(
+                [conversation],
+                tools=tools,
+                chat_template=template,
+                return_assistant_tokens_mask=True,
+                add_generation_prompt=add_generation_prompt,
+                **variables,
+            )
+            return text, spans
+
+        probe = [{"role": "user", "content": PROBE}]
+        content_lists = not _writes_probe(write, probe) and _writes_probe(write, _in_lists(probe))
+        try:
+            text, spans = write(_in_lists(messages) if content_lists else messages)
+        except Exception as error:
+            return {"failure": [type(error).__name__, _describe(error), _line(error)]}
         if len(text) > longest:
             raise OverflowError(f"it wrote {len(text):,} characters, past the limit of {longest:,}")
-        return text, spans
+        return {"text": text, "spans": spans, "content_lists": content_lists}
+
+
+def _writes_probe(write: Callable[[list[Any]], tuple[str, Any]], conversation: list[Any]) -> bool:
+    try:
+        return PROBE in write(conversation)[0]
+    except Exception:
+        return False
+
+
+def _in_lists(messages: list[Any]) -> list[Any]:
+    return [
+        {**message, "content": [{"type": "text", "text": message["content"]}]}
+        if isinstance(message, dict) and isinstance(message.get("content"), str)
+        else message
+        for message in messages
+    ]
+
+
+def _describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {getattr(error, 'message', None) or error}"[:1000]
+
+
+def _line(error: Exception) -> int | None:
+    """Jinja rewrites a traceback so that its frames name the template's own lines."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
+    return lines[-1] if lines else getattr(error, "lineno", None)

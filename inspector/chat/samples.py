@@ -1,0 +1,120 @@
+"""Ordinary conversations, rendered once for everything that asks."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspector.engines.chat import Message, Rendered, TemplateFailed, render_chat
+from inspector.model import Model
+
+# No template writes these words itself, so finding one in the output finds its turn.
+QUESTION, ANSWER = "Which planet is largest", "Jupiter by far"
+SECOND_QUESTION, SECOND_ANSWER = "And which is smallest", "Mercury it is"
+
+TOOLS: tuple[Mapping[str, Any], ...] = (
+    {
+        "type": "function",
+        "function": {
+            "name": "get_weather",
+            "description": "Tells today's weather in a city.",
+            "parameters": {
+                "type": "object",
+                "properties": {"city": {"type": "string", "description": "The city's name."}},
+                "required": ["city"],
+            },
+        },
+    },
+)
+# Mistral's templates insist on an ID of nine letters and digits.
+_CALL_ID = "call12345"
+TOOL_TURNS: tuple[Message, ...] = (
+    {
+        "role": "assistant",
+        "content": "",
+        "tool_calls": [
+            {"id": _CALL_ID, "type": "function", "function": {"name": "get_weather", "arguments": {"city": "Oslo"}}}
+        ],
+    },
+    {"role": "tool", "name": "get_weather", "tool_call_id": _CALL_ID, "content": "Snow, -4 degrees"},
+)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: tuple[Message, ...]
+    generation_prompt: bool = False
+    tools: tuple[Mapping[str, Any], ...] = ()
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    """Further arguments of `apply_chat_template`, such as `enable_thinking`."""
+
+
+def _turns(*texts: str) -> tuple[Message, ...]:
+    return tuple({"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts))
+
+
+_SYSTEM: Message = {"role": "system", "content": "Answer briefly"}
+SAMPLES = {
+    "a question": Conversation(_turns(QUESTION), True),
+    "a question and its answer": Conversation(_turns(QUESTION, ANSWER)),
+    "two exchanges": Conversation(_turns(QUESTION, ANSWER, SECOND_QUESTION, SECOND_ANSWER)),
+    "a system turn": Conversation((_SYSTEM, *_turns(QUESTION)), True),
+    "a tool call": Conversation((*_turns(QUESTION), *TOOL_TURNS), True, TOOLS),
+}
+
+
+class Template:
+    """One template with one model's special tokens. It remembers its samples, since one that hangs costs seconds."""
+
+    def __init__(self, model: Model, text: str, variables: Mapping[str, str] | None = None) -> None:
+        self.model, self.text, self.variables = model, text, variables or {}
+        self._outcomes: dict[tuple[str, str], Rendered | TemplateFailed] = {}
+        self._hang: TemplateFailed | None = None
+        self._lock = threading.RLock()
+
+    def render(self, conversation: Conversation) -> Rendered:
+        return render_chat(
+            self.model,
+            conversation.messages,
+            add_generation_prompt=conversation.generation_prompt,
+            tools=conversation.tools or None,
+            template=self.text,
+            variables={**self.variables, **conversation.variables},
+        )
+
+    def attempt(self, sample: str, extra: str = "") -> Rendered | TemplateFailed:
+        """One of `SAMPLES`, or why it failed. `extra` adds `tools` or a `system` turn to it."""
+        with self._lock:
+            if (sample, extra) not in self._outcomes:
+                try:
+                    self._outcomes[sample, extra] = self._hang or self.render(with_extra(SAMPLES[sample], extra))
+                except TemplateFailed as failure:
+                    self._outcomes[sample, extra] = failure
+                    self._hang = failure if failure.kind == "hang" else None
+            return self._outcomes[sample, extra]
+
+    def sample(self, sample: str) -> tuple[Conversation, Rendered]:
+        """As `attempt`, adding tools or a system turn for a template that needs them. Raises `TemplateFailed`."""
+        for extra in ("", "tools", "system"):
+            if isinstance(outcome := self.attempt(sample, extra), Rendered):
+                return with_extra(SAMPLES[sample], extra), outcome
+        failure = self.attempt(sample)
+        assert isinstance(failure, TemplateFailed)
+        raise failure
+
+    def rendered_samples(self) -> dict[str, tuple[Conversation, Rendered]]:
+        """Every sample that it accepts. Raises `TemplateFailed` if there is none."""
+        found = {}
+        for sample in SAMPLES:
+            try:
+                found[sample] = self.sample(sample)
+            except TemplateFailed:
+                continue
+        return found or {"a question": self.sample("a question")}
+
+
+def with_extra(conversation: Conversation, extra: str) -> Conversation:
+    messages = conversation.messages
+    if extra == "system" and _SYSTEM not in messages:
+        messages = (_SYSTEM, *messages)
+    return Conversation(messages, conversation.generation_prompt, TOOLS if extra == "tools" else conversation.tools)
