@@ -1,0 +1,91 @@
+"""Where two texts differ. They are long and nearly equal, so only the places where they part are searched."""
+
+import unicodedata
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+MOST_CHANGES = 50
+_CONTEXT = 24
+_WINDOWS = (32, 256, 2048)
+# So many equal characters show that the texts are in step again.
+_IN_STEP = 4
+
+
+@dataclass(frozen=True)
+class Change:
+    at: int
+    """The position in the first text."""
+    before: str
+    """Equal text since the last change, cut short with an ellipsis."""
+    lost: str
+    gained: str
+
+    @property
+    def kind(self) -> str:
+        lost, gained = "".join(self.lost.split()), "".join(self.gained.split())
+        if lost == gained:
+            return "whitespace"
+        if "\ufffd" in gained:
+            return "broken characters"
+        if lost.lower() == gained.lower():
+            return "letter case"
+        if unicodedata.normalize("NFKC", lost) == unicodedata.normalize("NFKC", gained):
+            return "Unicode forms"
+        if _bare(lost) == _bare(gained):
+            return "accents"
+        return "replaced text" if lost and gained else "dropped text" if lost else "added text"
+
+
+@dataclass(frozen=True)
+class Changes:
+    changes: tuple[Change, ...]
+    after: str
+    """Equal text after the last change."""
+    more: bool
+    """The texts differ again, past those listed."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(change.kind for change in self.changes))
+
+
+def _bare(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 3 * _CONTEXT else f"{text[:_CONTEXT]} … {text[-_CONTEXT:]}"
+
+
+def _equal_run(a: str, i: int, b: str, j: int) -> int:
+    run, most = 0, min(len(a) - i, len(b) - j)
+    for stride in (1024, 1):
+        while run + stride <= most and a[i + run : i + run + stride] == b[j + run : j + run + stride]:
+            run += stride
+    return run
+
+
+def _next_match(a: str, i: int, b: str, j: int) -> tuple[int, int]:
+    """How much of each text to skip until they agree again."""
+    for size in _WINDOWS:
+        left, right = a[i : i + size], b[j : j + size]
+        # The heuristic for popular characters keeps the largest window from taking seconds.
+        blocks = SequenceMatcher(None, left, right, autojunk=size == _WINDOWS[-1]).get_matching_blocks()
+        if any(block.size >= _IN_STEP for block in blocks) or max(len(left), len(right)) < size:
+            break
+    return blocks[0].a, blocks[0].b
+
+
+def compare(a: str, b: str) -> Changes:
+    changes: list[Change] = []
+    i = j = 0
+    while True:
+        run = _equal_run(a, i, b, j)
+        equal = _shortened(a[i : i + run])
+        i, j = i + run, j + run
+        finished = i == len(a) and j == len(b)
+        if finished or len(changes) == MOST_CHANGES:
+            return Changes(tuple(changes), equal, not finished)
+        lost, gained = _next_match(a, i, b, j)
+        changes.append(Change(i, equal, a[i : i + lost], b[j : j + gained]))
+        i, j = i + lost, j + gained

@@ -1,0 +1,1 @@
+"""Worker scripts. Each stands alone, and imports only the library that it drives."""

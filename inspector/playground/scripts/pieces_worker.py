@@ -1,0 +1,14 @@
+"""What the sentencepiece library makes of a text before it numbers the pieces."""
+
+from typing import Any
+
+import sentencepiece
+
+
+class Service:
+    def __init__(self, file: str) -> None:
+        self.processor: Any = sentencepiece.SentencePieceProcessor(model_file=file)
+
+    def watch(self, text: str) -> dict[str, Any]:
+        tokens = [self.processor.id_to_piece(id) for id in self.processor.encode(text)]
+        return {"normalized": self.processor.normalize(text), "tokens": tokens}

@@ -1,0 +1,61 @@
+"""The live editor. A keystroke reruns only this; the details beneath wait for a pause in typing."""
+
+from typing import Any
+
+import streamlit as st
+
+from inspector.engines import Engine
+from inspector.errors import InspectorError
+from inspector.playground import Tokenized, tokenize
+from inspector.ui import chips, widgets
+from inspector.ui.components import component
+from inspector.ui.playground import details, state
+
+_FRAGMENT = "playground_editor"
+_NOTHING = Tokenized((), (), (), 0, "")
+
+
+def _edited() -> None:
+    editing, edit = state.editing(), state.last_edit()
+    if edit and edit["text"] != editing.text:
+        editing.text, editing.focus = edit["text"], None
+    if edit.get("settled"):
+        st.rerun([_FRAGMENT, details.FRAGMENT])
+
+
+def _picked() -> None:
+    if type(index := st.session_state[state.EDITOR].get("picked")) is int:
+        details.show_token(index)
+        st.rerun([_FRAGMENT, details.FRAGMENT])
+
+
+def _columns(engine: Engine, tokenized: Tokenized) -> dict[str, Any]:
+    """Each distinct token travels once, which makes a long text several times smaller."""
+    token_of = dict(zip(tokenized.ids, tokenized.tokens, strict=True))
+    place = {id: at for at, id in enumerate(token_of)}
+    return {
+        "chips": chips.payload(chips.chips_of(engine.model, list(token_of), list(token_of.values()))),
+        "order": [place[id] for id in tokenized.ids],
+        "starts": [start for start, _ in tokenized.spans],
+        "ends": [end for _, end in tokenized.spans],
+    }
+
+
+@st.fragment(key=_FRAGMENT)
+def draw(engine: Engine, special: bool) -> None:
+    editing = state.editing()
+    try:
+        tokenized = tokenize(engine, editing.text, special)
+        widgets.answer(tokenized.summary, "warning" if tokenized.unknown else "info")
+    except InspectorError as failure:
+        tokenized = _NOTHING
+        widgets.error(failure)
+    data = {
+        "text": editing.text,
+        "epoch": editing.epoch,
+        "setup": f"{engine.model.key} {engine.name} {special} {len(tokenized.ids)}",
+        "longest_in_url": state.LONGEST_IN_URL,
+        **_columns(engine, tokenized),
+    }
+    editor = component("editor", "chips", "lazy_blocks", "text_geometry")
+    editor(key=state.EDITOR, data=data, on_edit_change=_edited, on_picked_change=_picked)
