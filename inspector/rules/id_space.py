@@ -1,10 +1,11 @@
 """What the rules of the ID space share: the model's limits, and the lines that read them from the files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Literal
 
 from inspector.formats.records import Tensor
 from inspector.model import Model
+from inspector.model.pieces import CREATED_BY_CLASS
 from inspector.model.sizes import Size
 from inspector.ranges import IdSet
 from inspector.rules import snippets
@@ -26,7 +27,7 @@ def limit(model: Model, side: Side) -> tuple[int, Evidence]:
 
 def size_evidence(size: Size) -> Evidence:
     file, _, key = size.source.partition(" → ")
-    return Evidence(file, key, str(size.value)) if key else Evidence("the weights", f"head, {file}", str(size.value))
+    return Evidence(file, key, str(size.value)) if key else Evidence("the weights", f"head ({file})", str(size.value))
 
 
 def tensor_of(model: Model, side: Side) -> Tensor | None:
@@ -40,11 +41,15 @@ def read_rows(model: Model, side: Side) -> str:
     """Lines that set `rows` to `limit`, from the same place."""
     tensor, gguf = tensor_of(model, side), model.file("gguf")
     if gguf and tensor:
-        return f"rows = next(int(t.shape[-1]) for t in gguf_file.tensors if t.name == {tensor.name!r})"
+        return gguf_rows(tensor)
     if tensor:
         return f"rows = {snippets.tensor_rows(model, tensor.name, tensor.file)}"
     extra = model.sizes.extra_embedding_rows if side == "embedding" else 0
     return f"rows = {read_vocab_size(model)}" + (f" + {extra}" if extra else "")
+
+
+def gguf_rows(tensor: Tensor) -> str:
+    return f"rows = next(int(t.shape[-1]) for t in gguf_file.tensors if t.name == {tensor.name!r})"
 
 
 def read_vocab_size(model: Model) -> str:
@@ -57,38 +62,61 @@ def read_vocab_size(model: Model) -> str:
 
 def read_vocabulary(model: Model, file: str) -> str:
     """Lines that set `vocab` to one file's own map from token to ID. For a GGUF they open `gguf_file` too."""
+    *preparation, pairs = _pairs(model, file)
+    return "\n".join([*preparation, f"vocab = dict({pairs})"])
+
+
+def read_declared(model: Model, files: Iterable[str] | None = None) -> str:
+    """Lines that set `declared` to each (token, ID) of these files: by default, those that the vocabulary came from."""
+    if files is None:
+        base, added = model.vocabulary.base, model.vocabulary.added.values()
+        files = dict.fromkeys([*([base.file] if base else []), *(token.file for token in added)])
+    lines: list[str] = []
+    for number, file in enumerate(file for file in files if file in model.source.files):
+        *preparation, pairs = _pairs(model, file)
+        lines += [*preparation, f"declared {'+=' if number else '='} {pairs}"]
+    return "\n".join(lines)
+
+
+def _pairs(model: Model, file: str) -> list[str]:
+    """Lines that read the file, and last an expression for its list of (token, ID)."""
     vocabulary = next((each for each in model.vocabulary_files if each.file == file), None)
-    return "\n".join(_vocabulary_lines(model, file, vocabulary.format if vocabulary else file))
-
-
-def _vocabulary_lines(model: Model, file: str, format: str) -> Iterator[str]:
     path, content = snippets.path_of(model, file), snippets.read_json(model, file)
-    if format == "tokenizer.json":
-        base = model.file(format)
-        yield f"content = {content}"
-        if base and base.scores:
-            yield "vocab = {token: id for id, (token, _) in enumerate(content['model']['vocab'])}"
-        else:
-            yield "vocab = content['model']['vocab']"
-        yield "vocab |= {token['content']: token['id'] for token in content.get('added_tokens') or []}"
-    elif format == "tokenizer_config.json":
-        yield f"added = {content}.get('added_tokens_decoder') or {{}}"
-        yield "vocab = {token['content']: int(id) for id, token in added.items()}"
-    elif format == "sentencepiece":
-        yield f"pieces = SentencePieceProcessor({path})"
-        yield "vocab = {pieces.id_to_piece(id): id for id in range(len(pieces))}"
-    elif format == "vocab.txt":
-        yield f"lines = Path({path}).read_text('utf-8').removesuffix('\\n').split('\\n')"
-        yield "vocab = {token: id for id, token in enumerate(lines)}"
-    elif format == "gguf":
-        yield snippets.read_gguf(model, file)
-        yield "vocab = {token: id for id, token in enumerate(gguf_file.fields['tokenizer.ggml.tokens'].contents())}"
-    elif format == "tiktoken":
-        yield f"vocab = load_tiktoken_bpe({path})"
-    elif format == "tekken":
-        yield f"vocab = {{id: id for id in range({content}['config']['default_vocab_size'])}}"
-    else:
-        yield f"vocab = {content}"
+    numbered = "[(token, id) for id, token in enumerate(tokens)]"
+    match vocabulary.format if vocabulary else file:
+        case "tokenizer.json":
+            added = "[(token['content'], token['id']) for token in content.get('added_tokens') or []]"
+            if vocabulary and vocabulary.scores:
+                pieces = "tokens = [token for token, score in content['model']['vocab']]"
+                return [f"content = {content}", pieces, f"{numbered} + {added}"]
+            return [f"content = {content}", f"[*content['model']['vocab'].items()] + {added}"]
+        case "tokenizer_config.json":
+            entries = f"added = {content}.get('added_tokens_decoder') or {{}}"
+            return [entries, "[(token['content'], int(id)) for id, token in added.items()]"]
+        case "sentencepiece" if _class_numbers_the_pieces(model):
+            loader = snippets.load_tokenizer(model, "transformers4-slow")
+            return [loader, "[*tokenizer.get_vocab().items()]"]
+        case "sentencepiece":
+            return [
+                f"pieces = SentencePieceProcessor({path})",
+                "[(pieces.id_to_piece(i), i) for i in range(len(pieces))]",
+            ]
+        case "vocab.txt":
+            return [f"tokens = Path({path}).read_text('utf-8').removesuffix('\\n').split('\\n')", numbered]
+        case "gguf":
+            tokens = "tokens = gguf_file.fields['tokenizer.ggml.tokens'].contents()"
+            return [snippets.read_gguf(model, file), tokens, numbered]
+        case "tiktoken":
+            lines = f"lines = Path({path}).read_text().split()"
+            return [lines, "[*zip(lines[::2], map(int, lines[1::2]))]"]
+        case "tekken":
+            return [f"tokens = range({content}['config']['default_vocab_size'])", numbered]
+    return [f"[*{content}.items()]"]
+
+
+def _class_numbers_the_pieces(model: Model) -> bool:
+    created = any(token.file == CREATED_BY_CLASS for token in model.added_tokens)
+    return created or model.file("sentencepiece") is not model.pieces
 
 
 def declaring_file(model: Model, id: int) -> str:

@@ -21,6 +21,9 @@ from inspector.text import listed, quoted
 Outcome = tuple[list[Finding], str | None]
 """What a rule found before it ended, and why it could not finish."""
 
+# Other findings often follow from these, so among equals they are the place to start.
+_FIRST = {"unreadable-file": 0, "id-collision": 1, "load-failure": 2}
+
 
 @functools.cache
 def all_rules() -> list[Rule]:
@@ -80,7 +83,7 @@ def run_rules(context: Context, *, ignore: Collection[str] = (), only: Collectio
     rules = [rule for rule in chosen if rule.name not in ignored]
     outcomes = [_run(rule, context) for rule in rules] if context.quick else _run_together(rules, context)
     findings = [finding for found, _ in outcomes for finding in found]
-    findings.sort(key=lambda finding: -SEVERITIES.index(finding.severity))
+    findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), _FIRST.get(finding.rule, len(_FIRST))))
     quiet_rules = {rule.name: reason for rule, (found, reason) in zip(rules, outcomes, strict=True) if not found}
     tried = context.opened.tried() if isinstance(context.opened, OpenedEngines) else dict(context.opened)
     ran = {name: engine.info for name, engine in tried.items() if isinstance(engine, Engine)}

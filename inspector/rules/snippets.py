@@ -24,6 +24,7 @@ _NAMES = {
     "sentencepiece": ("SentencePieceProcessor",),
     "tiktoken.load": ("load_tiktoken_bpe",),
     "tokenizers": ("Tokenizer",),
+    "tokenizers.models": ("BPE",),
     "transformers": (
         *("AutoConfig", "AutoModel", "AutoModelForCausalLM", "AutoProcessor", "AutoTokenizer", "GenerationConfig"),
     ),
@@ -98,17 +99,21 @@ def load_config(model: Model) -> str:
     return f"config = {pretrained(model, 'AutoConfig', beside='config.json')}"
 
 
-def tensor_rows(model: Model, name: str, file: str) -> str:
-    """An expression for the rows of a tensor in a safetensors file, which downloads no weights."""
+def open_tensors(model: Model, file: str) -> str:
+    """An expression that reads the header of a safetensors file, and downloads no weights."""
     shard = _file(model, file)
     if shard.store.repo_id:
-        place = f"{shard.store.repo_id!r}, {shard.path!r}{_revision(shard.store)}"
-        return f"parse_safetensors_file_metadata({place}).tensors[{name!r}].shape[0]"
-    return f"safe_open({path_of(model, file)}, 'np').get_slice({name!r}).get_shape()[0]"
+        return f"parse_safetensors_file_metadata({shard.store.repo_id!r}, {shard.path!r}{_revision(shard.store)})"
+    return f"safe_open({path_of(model, file)}, 'np')"
+
+
+def tensor_rows(model: Model, name: str, file: str) -> str:
+    shape = f".tensors[{name!r}].shape" if _file(model, file).store.repo_id else f".get_slice({name!r}).get_shape()"
+    return f"{open_tensors(model, file)}{shape}[0]"
 
 
 def can_load(engine: str) -> bool:
-    """Whether `load_tokenizer` knows the engine. It does not know servers, llama.cpp or the raw files."""
+    """Whether the engine's tokenizer has the methods of transformers or tokenizers, as `encode` assumes."""
     return engine.startswith(("tokenizers", "transformers", "processor"))
 
 
@@ -119,6 +124,13 @@ def load_tokenizer(model: Model, engine: str | Engine = "transformers", variable
     if name.startswith("tokenizers"):
         requirement = f"{REQUIREMENT}tokenizers=={release}\n" if release else ""
         return f"{requirement}{variable} = Tokenizer.from_file({path_of(model, 'tokenizer.json')})"
+    if name == "llama.cpp" and (gguf := model.file("gguf")):
+        command = f"['llama-tokenize', '--model', {path_of(model, gguf.file)}, '--prompt', 'Hello']"
+        return f"subprocess.run({command}, check=True)"
+    if name == "sentencepiece" and model.pieces:
+        return f"{variable} = SentencePieceProcessor({path_of(model, model.pieces.file)})"
+    if name == "tiktoken" and (ranks := model.file("tiktoken")):
+        return f"{variable} = load_tiktoken_bpe({path_of(model, ranks.file)})"
     if name == "processor":
         return f"{variable} = {pretrained(model, 'AutoProcessor')}.tokenizer"
     release = release or (TRANSFORMERS_4.version if name.startswith("transformers4") else "")

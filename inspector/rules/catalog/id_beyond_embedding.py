@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from inspector.ranges import IdSet
 from inspector.rules import id_space, snippets
+from inspector.rules.files import require_every_token
 from inspector.rules.findings import Evidence, Finding
 from inspector.rules.naming import NAMED, declarations, name_ids, name_tokens, verb
 from inspector.rules.rule import Context, Rule
@@ -24,6 +25,7 @@ def check(context: Context) -> Iterator[Finding]:
     if beyond := model.vocabulary.id_set.at_or_above(rows):
         yield _declared(context, beyond, rows, size)
     yield from _added_by_engines(context, rows, size)
+    require_every_token(model)
 
 
 def _declared(context: Context, beyond: IdSet, rows: int, size: Evidence) -> Finding:

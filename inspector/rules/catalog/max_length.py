@@ -1,0 +1,138 @@
+from collections.abc import Iterator
+
+from inspector.model import Model
+from inspector.model.configs import Configs, Setting
+from inspector.rules import snippets
+from inspector.rules.files import require_readable
+from inspector.rules.findings import Evidence, Finding, Link
+from inspector.rules.rule import Context, NotChecked, Rule
+
+NAME = "max-length"
+_FILE = "tokenizer_config.json"
+# transformers writes 1e30 for "no limit", and itself takes anything above this as unset.
+_UNSET = 1e20
+_POSITION_KEYS = (
+    *("max_position_embeddings", "n_positions", "max_encoder_position_embeddings", "max_target_positions"),
+    *("max_seq_len", "max_sequence_length", "seq_length", "n_ctx"),
+)
+# These number their positions from the pad token's ID plus one, so two of RoBERTa's 514 cannot be used.
+_START_AFTER_THE_PAD_ID = (
+    *("roberta", "xlm-roberta", "xlm-roberta-xl", "roberta-prelayernorm", "camembert", "mpnet", "longformer"),
+    *("data2vec-text", "ibert", "luke", "xmod"),
+)
+_WITHOUT_A_LAST_POSITION = (
+    *("t5", "mt5", "umt5", "longt5", "switch_transformers", "bloom", "xlnet"),
+    *("mamba", "mamba2", "falcon_mamba", "rwkv", "recurrent_gemma", "xlstm"),
+)
+
+
+def check(context: Context) -> Iterator[Finding]:
+    model, configs = context.model, context.model.configs
+    require_readable(model, (_FILE, "config.json"))
+    # Only transformers has this setting, and a CTC model reads no text.
+    if not configs.files.keys() & {_FILE, "config.json"} or "CTC" in (configs.architecture or ""):
+        return
+    key = next((key for key in ("model_max_length", "max_len") if key in configs[_FILE]), "model_max_length")
+    length = configs[_FILE].get(key)
+    if length is not None and type(length) not in (int, float):
+        raise NotChecked(f"`{key}` in {_FILE} is not a number")
+    setting, unlimited = configs.language_model(*_POSITION_KEYS), _has_no_last_position(configs)
+    positions = usable_positions(model)
+    if length is None or length > _UNSET:
+        yield _unset(model, key, positions)
+    elif unlimited:
+        return
+    elif setting is None or positions is None:
+        has_config = "config.json" in configs.files
+        raise NotChecked("config.json does not give the model's positions" if has_config else "there is no config.json")
+    elif length > positions:
+        yield _too_long(model, Setting(_FILE, key, int(length)), setting, positions)
+
+
+def usable_positions(model: Model) -> int | None:
+    """What `model_max_length` should be. None if the config does not say, or the positions have no end."""
+    configs = model.configs
+    setting = configs.language_model(*_POSITION_KEYS)
+    if setting is None or type(setting.value) is not int or _has_no_last_position(configs):
+        return None
+    positions = setting.value
+    if configs.model_type not in _START_AFTER_THE_PAD_ID:
+        return positions
+    pad_id = configs.get("config.json", "pad_token_id", int)
+    return positions - 1 - (1 if pad_id is None else pad_id)
+
+
+def _has_no_last_position(configs: Configs) -> bool:
+    """Relative positions, ALiBi, recurrence, or RoPE that is scaled past the config's number."""
+
+    def value(key: str) -> object:
+        return setting.value if (setting := configs.language_model(key)) else None
+
+    ropes = [rope for key in ("rope_scaling", "rope_parameters") if isinstance(rope := value(key), dict)]
+    # Models with two kinds of layer keep one set of parameters for each.
+    ropes += [inner for rope in ropes for inner in rope.values() if isinstance(inner, dict)]
+    attention = value("attn_config")
+    return (
+        value("model_type") in _WITHOUT_A_LAST_POSITION
+        or any(rope.get("rope_type", rope.get("type")) not in (None, "default", "mrope") for rope in ropes)
+        or value("alibi") is True
+        or (isinstance(attention, dict) and attention.get("alibi") is True)
+        or value("position_embedding_type") == "alibi"
+        or value("position_biased_input") is False
+    )
+
+
+def _unset(model: Model, key: str, positions: int | None) -> Finding:
+    known = f" The model has {positions:,} positions." if positions else ""
+    written = model.configs[_FILE].get(key)
+    return Finding(
+        NAME,
+        "info",
+        f"`model_max_length` is unset, so transformers takes it as 1e30.{known}",
+        fix=f"Set `model_max_length` to {positions or 'the longest input that the model should get'} in {_FILE}, or "
+        "always pass `max_length`.",
+        symptom="`truncation=True` cuts nothing, and passing the value on raises `OverflowError: int too big to convert`.",
+        evidence=(Evidence(_FILE, key, "absent" if written is None else str(written)),),
+        reproduce=snippets.script(
+            snippets.load_tokenizer(model),
+            "tokenizer('word', truncation=True, max_length=tokenizer.model_max_length)",
+        ),
+        link=Link("overview"),
+    )
+
+
+def _too_long(model: Model, length: Setting, setting: Setting, positions: int) -> Finding:
+    reserved = setting.value - positions
+    source = f"`{setting.key}` in config.json" + (f" is {setting.value}, less {reserved} reserved" if reserved else "")
+    place = "".join(f"[{part!r}]" for part in setting.key.split("."))
+    return Finding(
+        NAME,
+        "warning",
+        f"`{length.key}` is {length.value:,}, but the model has {positions:,} positions ({source}).",
+        fix=f"Set `model_max_length` to {positions} in {_FILE}. If the model is meant to take longer inputs, config.json "
+        "must say so, with more positions or with `rope_scaling`.",
+        symptom=f"`truncation=True` lets more than {positions:,} tokens through. A model with learned positions then "
+        "crashes with an index or size error, and one with RoPE drifts into gibberish.",
+        evidence=tuple(Evidence(each.file, each.key, str(each.value)) for each in (length, setting)),
+        reproduce=snippets.script(
+            snippets.load_tokenizer(model),
+            f"positions = {snippets.read_json(model, 'config.json')}{place}" + (f" - {reserved}" if reserved else ""),
+            "kept = len(tokenizer('word ' * (positions + 1), truncation=True).input_ids)",
+            "assert kept <= positions, f'truncation kept {kept} tokens for {positions} positions'",
+        ),
+        link=Link("overview"),
+    )
+
+
+RULE = Rule(
+    NAME,
+    "The pipeline and the files",
+    summary="`model_max_length` is more than the positions that the model has.",
+    why="`truncation=True` cuts at `model_max_length`, so a long text still reaches the model with positions that it "
+    "lacks. Learned positions crash there, and plain RoPE loses the thread.",
+    severity="Warning. Info if it is unset (1e30), a number that overflows when it is passed on.",
+    not_a_fault="RoBERTa's 514 positions for 512 tokens. Relative positions (T5, ALiBi), or `rope_scaling`.",
+    fix="Set `model_max_length` to the model's positions.",
+    symptoms=("crashes", "gibberish"),
+    check=check,
+)

@@ -1,0 +1,108 @@
+from collections.abc import Iterator
+
+from inspector.engines import Engine, Failure, default_engine
+from inspector.model import Model
+from inspector.ranges import IdSet
+from inspector.rules import coverage, id_space, snippets
+from inspector.rules.findings import Evidence, Finding, Link
+from inspector.rules.naming import name_ids, verb
+from inspector.rules.rule import Context, Rule
+from inspector.text import counted, listed
+
+NAME = "undecodable-id"
+# A longer run of IDs is judged by its two ends.
+_LONGEST_RUN = 1_000
+_MOST_RUNS = 200
+
+
+def check(context: Context) -> Iterator[Finding]:
+    model, names = context.model, coverage.named(context, coverage.TRANSFORMERS)
+    if not names or not model.sizes.has_head:
+        return
+    context.require_full_check()
+    rows, size = id_space.limit(model, "head")
+    suspects = _suspects(context, rows)
+    failing: dict[IdSet, dict[str, str]] = {}
+    engines = coverage.working(context, names)
+    for name, engine in engines.items():
+        ids, error = _undecodable(engine, suspects)
+        if ids:
+            failing.setdefault(ids, {})[name] = error
+    sound = [name for name in engines if not any(name in errors for errors in failing.values())]
+    for ids, errors in failing.items():
+        yield _finding(context, ids, errors, sound, size)
+    coverage.require_ran(context, names)
+
+
+def _suspects(context: Context, rows: int) -> list[tuple[int, int]]:
+    """Runs of IDs that the head can emit and some vocabulary file lacks, and the edges of the rest."""
+    vocabulary, emitted = context.vocabulary, IdSet.span(0, rows)
+    shortest = min(len(file.ids) for file in context.model.vocabulary_files)
+    ordinary = vocabulary.base_ids & IdSet.span(0, shortest) & emitted
+    edges = IdSet.of(ordinary.edges())
+    groups = (emitted - vocabulary.id_set, (emitted & vocabulary.id_set) - ordinary, edges)
+    return [run for group in groups for run in group.ranges[:_MOST_RUNS]]
+
+
+def _undecodable(engine: Engine, runs: list[tuple[int, int]]) -> tuple[IdSet, str]:
+    """The IDs on which it raises, and its error for the lowest."""
+    asked = [id for first, last in runs for id in _sample(first, last)]
+    outcomes = zip(asked, engine.decode([[id] for id in asked]), strict=True)
+    errors = {id: outcome.error for id, outcome in outcomes if isinstance(outcome, Failure)}
+    failed = IdSet.of(errors)
+    for first, last in runs:
+        middle = first + _LONGEST_RUN // 2
+        if middle < last and middle in errors and last in errors:
+            failed |= IdSet.span(middle, last + 1) if last - first > _LONGEST_RUN else IdSet()
+    return failed, errors[min(errors)] if errors else ""
+
+
+def _sample(first: int, last: int) -> list[int]:
+    if last - first > _LONGEST_RUN:
+        return [*range(first, first + _LONGEST_RUN // 2 + 1), last]
+    return [*range(first, last + 1)]
+
+
+def _finding(context: Context, ids: IdSet, errors: dict[str, str], sound: list[str], size: Evidence) -> Finding:
+    model, names = context.model, list(errors)
+    declared = ids & model.vocabulary.id_set
+    only_or_default = not sound or default_engine(model) in names
+    advice = f"Decode with {sound[0]}, which does not raise on them. " if sound else ""
+    return Finding(
+        NAME,
+        context.severity("warning", goals=("serve",) if only_or_default else (), engines=names),
+        f"{listed(names)} {verb(len(names), 'raises', 'raise')} on {counted(ids.count, 'ID')} that the model can emit: "
+        f"{ids}. {_who_lacks(model, ids, declared)}",
+        fix=f"{advice}To keep {names[0]}, "
+        + ("add the declared tokens to `added_tokens_decoder` in tokenizer_config.json, and " if declared else "")
+        + "drop IDs without a token before decoding.",
+        symptom=f"`{errors[names[0]].rstrip('.')}` when such an ID is sampled, or is decoded as one of the top tokens, "
+        "as servers do at warm-up.",
+        ids=ids,
+        evidence=(size, *(Evidence(name, f"decode([{ids.ranges[0][0]}])", error) for name, error in errors.items())),
+        reproduce=snippets.script(snippets.load_tokenizer(model, names[0]), f"tokenizer.decode([{ids.ranges[0][0]}])"),
+        link=Link("id-map", {"id": str(ids.ranges[0][0])}),
+    )
+
+
+def _who_lacks(model: Model, ids: IdSet, declared: IdSet) -> str:
+    slow_file = model.vocabulary_files[-1].file
+    if not declared:
+        return f"Neither {slow_file} nor any list of added tokens holds {verb(ids.count, 'it', 'them')}."
+    rest = f" No file has a token for {ids - declared}." if ids != declared else ""
+    holder = model.vocabulary.file_of(declared.ranges[0][0])
+    return f"{holder} declares {name_ids(model.vocabulary, declared)}, which {slow_file} lacks.{rest}"
+
+
+RULE = Rule(
+    NAME,
+    "The ID space",
+    summary="A transformers tokenizer raises on an ID that the head can emit.",
+    why="A fast tokenizer decodes an unknown ID to nothing, and a slow one raises. Padding rows are then enough to "
+    "crash a server, which decodes the top tokens of an untrained prompt as it warms up.",
+    severity="Warning. An error for `serve` when that is the only or the default engine.",
+    not_a_fault="The raw SentencePiece library not knowing added tokens.",
+    fix="Load the fast tokenizer, or drop such IDs before decoding.",
+    symptoms=("crashes",),
+    check=check,
+)

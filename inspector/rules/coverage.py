@@ -1,0 +1,44 @@
+"""Which engines a rule is about, and whether enough of them ran for it to pass."""
+
+import re
+
+from inspector.engines import Engine, engine_names
+from inspector.engines.kinds.transformers import NoSlowTokenizer
+from inspector.errors import EngineLoadFailed, InspectorError
+from inspector.rules.rule import Context, NotChecked
+
+LIBRARIES = r"(tokenizers|transformers).*"
+TRANSFORMERS = r"transformers.*"
+
+
+def named(context: Context, pattern: str) -> list[str]:
+    """The engines of this check that match, even in a quick check. If there are none, the rule does not apply."""
+    names = dict.fromkeys([*engine_names(context.model), *filter(None, [context.deployed])])
+    return [name for name in names if re.fullmatch(pattern, name)]
+
+
+def is_near_empty(engine: Engine) -> bool:
+    """transformers 5 makes a tokenizer of the special tokens alone when it finds no vocabulary."""
+    model, size = engine.model, engine.info.size
+    if size is None or engine.info.library != "transformers":
+        return False
+    if model.vocabulary.base:
+        return size < len(model.vocabulary.base.ids) / 2
+    # A tokenizer of bytes or characters, such as ByT5's, rightly has no vocabulary file.
+    return size - len(engine.info.added_tokens) < 20
+
+
+def working(context: Context, names: list[str]) -> dict[str, Engine]:
+    """Those of `names` that opened with a whole vocabulary. The others are the subject of `load-failure`."""
+    opened = context.open(*names)
+    return {name: each for name, each in opened.items() if isinstance(each, Engine) and not is_near_empty(each)}
+
+
+def require_ran(context: Context, names: list[str]) -> None:
+    """Raises unless one of them works, and none is absent for a reason other than the model's own files."""
+    context.require_full_check()
+    for outcome in context.open(*names).values():
+        if isinstance(outcome, InspectorError) and not isinstance(outcome, NoSlowTokenizer | EngineLoadFailed):
+            raise NotChecked(outcome.problem.rstrip("."))
+    if not working(context, names):
+        raise NotChecked("no engine could load the vocabulary")

@@ -1,0 +1,43 @@
+"""Looking things up in one vocabulary file, without indexing all of it."""
+
+from collections.abc import Collection, Iterable
+
+from inspector.formats import catalog
+from inspector.formats.records import VocabularyFile
+from inspector.model import Model
+from inspector.rules.rule import NotChecked
+from inspector.text import listed
+
+ADDED_TOKEN_FILES = ("tokenizer.json", "tokenizer_config.json", "added_tokens.json")
+
+
+def tokens_at(file: VocabularyFile, ids: Collection[int]) -> dict[int, str]:
+    """The file's token for each of `ids` that it has."""
+    if isinstance(file.ids, range):
+        return {id: file.tokens[id] for id in ids if id in file.ids}
+    wanted = set(ids)
+    return {id: token for id, token in zip(file.ids, file.tokens, strict=True) if id in wanted}
+
+
+def ids_in(file: VocabularyFile, tokens: Iterable[str]) -> dict[str, int]:
+    """The file's ID for each of `tokens` that it has."""
+    wanted = set(tokens)
+    if not wanted or wanted.isdisjoint(file.tokens):
+        return {}
+    return {token: id for id, token in zip(file.ids, file.tokens, strict=True) if token in wanted}
+
+
+def require_readable(model: Model, names: Collection[str] | None = None) -> None:
+    """A rule cannot pass while a file that it depends on is unreadable. By default, any file that holds tokens."""
+    names = names or (*ADDED_TOKEN_FILES, *catalog.vocabulary_names(), "merges.txt")
+    if unreadable := [problem.file for problem in model.problems if problem.file in names and not problem.recovered]:
+        raise NotChecked(f"{listed(dict.fromkeys(unreadable))} could not be read")
+
+
+def require_every_token(model: Model) -> None:
+    """For a rule that takes an ID's absence from the files as proof that no token has it."""
+    if model.vocabulary.base is None:
+        raise NotChecked("there is no readable vocabulary file")
+    require_readable(model, ADDED_TOKEN_FILES)
+    if model.configs.has_tokenizer_code and not model.file("tokenizer.json"):
+        raise NotChecked("the repository's own code may add tokens that no file holds")
