@@ -1,0 +1,55 @@
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from inspector.cli import options, output
+from inspector.errors import BadInput
+
+
+def compare(
+    models: Annotated[
+        list[str], typer.Argument(metavar="MODEL MODEL...", help="Two or more models, in any formats or revisions.")
+    ],
+    corpus: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Count this text, JSON Lines, CSV or Parquet file in each.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The column or key to count. By default, text.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The encoding of the file, unless it is Unicode.")] = None,
+    engine: Annotated[str | None, typer.Option(help="The first model's engine. The others use their own.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Compare only the files, and start no engine.")] = False,
+    thorough: Annotated[bool, typer.Option("--thorough", help="Search with every probe and every token.")] = False,
+    require_same: Annotated[
+        bool, typer.Option("--require-same", help="Exit 1 unless they prove to be interchangeable.")
+    ] = False,
+    trust_remote_code: options.TrustRemoteCode = False,
+    format: options.Format = "text",
+) -> None:
+    """Say whether tokenizers are interchangeable, and what a text costs in each."""
+    from inspector import compare as comparing
+    from inspector.cli.comparisons import print_comparison
+    from inspector.formats.corpus import open_corpus
+
+    if len(models) < 2:
+        raise BadInput("There is only one model to compare.", "Name two or more, or two revisions: org/name@revision.")
+    if quick and (corpus or engine or thorough or require_same):
+        raise BadInput("--quick starts no engine, and the other options need one.", "Leave it out.")
+    if not corpus and (column or encoding):
+        raise BadInput("--column and --encoding say how to read --corpus.", "Give a corpus, or leave them out.")
+    with ExitStack() as stack:
+        texts = stack.enter_context(open_corpus(corpus, column=column, encoding=encoding)) if corpus else None
+        opened = [options.opened(name, trust_remote_code) for name in models]
+        sides = [
+            comparing.Side(model)
+            if quick
+            else comparing.open_side(model, access, None if n else engine, output.progress)
+            for n, (model, access) in enumerate(opened)
+        ]
+        result = comparing.compare(sides, output.progress, thorough=thorough)
+        if texts:
+            result = comparing.with_corpus(result, sides, texts, output.progress)
+    (output.print_json if format == "json" else print_comparison)(result)
+    raise typer.Exit(require_same and result.outcome != "same")
+
+
+COMMAND = compare
