@@ -1,0 +1,106 @@
+"""Printing a run, or two."""
+
+import codecs
+import sys
+
+from inspector.access import Access
+from inspector.cli import output
+from inspector.errors import InspectorError
+from inspector.model import Model
+from inspector.sandbox.plan import plan_for
+from inspector.sandbox.prompts import is_server
+from inspector.sandbox.results import Rival, Run, Step, percent
+from inspector.sandbox.trial import Observer, Trial
+from inspector.sandbox.versus import Versus, compared_ids
+from inspector.text import file_size, printable, visible
+
+_RIVALS_SHOWN = 3
+_STRETCHES_SHOWN = 10
+
+
+def announce_download(model: Model, access: Access, trial: Trial) -> None:
+    if not is_server(trial.engine) and (size := plan_for(model, access, trial.setup).download_bytes):
+        output.progress(f"{model.name} needs a download of {file_size(size)}.", lasting=True)
+
+
+def observer(*, streaming: bool) -> Observer:
+    """On a terminal, the text appears as it is written."""
+    if not (streaming and sys.stdout.isatty()):
+        return Observer(output.progress)
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def stepped(step: Step) -> None:
+        print(printable(decoder.decode(bytes.fromhex(step.bytes))), end="", flush=True)
+
+    return Observer(output.progress, lambda _: output.end_progress(), stepped)
+
+
+def _shown(token: Step | Rival) -> str:
+    return f"[no token {token.id}]" if token.text is None else visible(token.text)
+
+
+def _table(run: Run) -> None:
+    columns: dict[str, list[object]] = {
+        "Token": [_shown(step) for step in run.steps],
+        "ID": [step.id for step in run.steps],
+        "Probability": [percent(step.probability) for step in run.steps],
+        "Rank": [step.rank for step in run.steps],
+        "Entropy": [None if step.entropy is None else f"{step.entropy:.2f}" for step in run.steps],
+    }
+    optional: dict[str, list[object]] = {
+        "Sampled": [None if s.sampled_logprob is None else percent(s.sampled_probability) for s in run.steps],
+        "Watched": [s.watched and percent(s.watched.probability) for s in run.steps],
+        "Best watched": [s.watched and s.watched.rank for s in run.steps],
+        "Allowed": [s.allowed and s.allowed.count for s in run.steps],
+        "Removed": [s.allowed and percent(s.allowed.removed_probability) for s in run.steps],
+        "Likeliest": [
+            "  ".join(f"{_shown(rival)} {percent(rival.probability)}" for rival in step.top[:_RIVALS_SHOWN])
+            for step in run.steps
+        ],
+    }
+    columns |= {name: cells for name, cells in optional.items() if any(cells)}
+    output.table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _remarks(*runs: Run) -> None:
+    for warning in dict.fromkeys(warning for run in runs for warning in run.warnings):
+        output.progress(f"Warning: {warning}", lasting=True)
+    for note in dict.fromkeys(note for run in runs for note in run.notes):
+        output.progress(note, lasting=True)
+
+
+def print_run(run: Run, format: str) -> None:
+    if format == "json":
+        output.print_json(run)
+    else:
+        if run.sampling:
+            print("" if sys.stdout.isatty() else printable(run.text), end="\n\n")
+        _table(run)
+        where = f"{run.engine}, {run.device}" + (f", {run.dtype}" if run.dtype else "")
+        seed = f", seed {run.sampling.seed}" if run.sampling and run.sampling.temperature else ""
+        output.say((run.summary, "bold"), f" ({where}{seed})")
+    _remarks(run)
+    if run.error:
+        raise InspectorError(run.error)
+
+
+def print_versus(model: Model, versus: Versus, format: str) -> None:
+    _remarks(versus.a, versus.b)
+    if format == "json":
+        return output.print_json(versus)
+    output.say((versus.message, "bold"))
+    for name, run in (("A", versus.a), ("B", versus.b)):
+        output.say((f"{name}: ", "bold"), visible(run.text) if run.sampling else run.summary)
+
+    def tokens(run: Run, span: tuple[int, int]) -> str:
+        texts = (model.vocabulary.text_of(id) if isinstance(id, int) else id for id in compared_ids(run)[slice(*span)])
+        return " ".join(visible(text or "?") for text in texts)
+
+    ranked = sorted((s for s in versus.stretches if s.difference), key=lambda s: -abs(s.difference or 0))
+    if ranked:
+        rows = [
+            (s.a[0] + 1, tokens(versus.a, s.a), tokens(versus.b, s.b), f"{s.difference:+.2f}")
+            for s in ranked[:_STRETCHES_SHOWN]
+        ]
+        output.table(("Token", "A", "B", "B less A, nats"), rows)
+    return None

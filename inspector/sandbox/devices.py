@@ -1,0 +1,84 @@
+"""The devices that can run a model, and their free memory."""
+
+import functools
+import importlib.metadata
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from inspector import workers
+from inspector.sandbox.scripts import SCRIPT
+
+_SPEC = workers.Spec("The search for devices", SCRIPT, {"job": "devices"})
+# Asking torch takes seconds, and a page asks on every click.
+_FRESH_SECONDS = 60
+_CONTAINER_FILES = (
+    ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon"),
+    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "total_rss"),
+)
+_answers: list[tuple[float, dict[str, Any]]] = []
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    label: str
+    free: int
+    total: int
+    bfloat16: bool = True
+
+
+@dataclass(frozen=True)
+class Machine:
+    devices: tuple[Device, ...]
+    """The best first, and the CPU last."""
+    note: str | None = None
+
+
+def cpu() -> Device:
+    """Inside a container, the host's memory is not ours to use."""
+    memory = psutil.virtual_memory()
+    free, total = memory.available, memory.total
+    for limit_file, usage_file, key in _CONTAINER_FILES:
+        with suppress(OSError, ValueError, KeyError):
+            limit = int(Path(limit_file).read_text())
+            used = int(dict(line.split() for line in Path(usage_file).read_text().splitlines())[key])
+            free, total = min(free, max(limit - used, 0)), min(total, limit)
+    return Device("cpu", "CPU", free, total)
+
+
+def machine(*, fresh: bool = False) -> Machine:
+    found = _ask_torch(fresh)
+    accelerators = tuple(Device(**device) for device in found["devices"])
+    note = None
+    if not accelerators and (card := _nvidia_card()):
+        cause = "torch is a CPU build" if found["cpu_build"] else "torch cannot use it (its driver may be too old)"
+        note = f"This machine has a GPU ({card}), but {cause}. pytorch.org/get-started gives the build to install."
+    return Machine((*accelerators, cpu()), note)
+
+
+def _ask_torch(fresh: bool) -> dict[str, Any]:
+    if importlib.metadata.version("torch").endswith("+cpu"):
+        return {"devices": [], "cpu_build": True}
+    stale = not _answers or (_answers[0][1]["devices"] and (fresh or time.monotonic() > _answers[0][0]))
+    if stale:
+        with workers.pool().lease(_SPEC) as worker:
+            _answers[:] = [(time.monotonic() + _FRESH_SECONDS, worker.call("describe", {}, None, None))]
+            worker.stop()  # It holds a context on every card.
+    return _answers[0][1]
+
+
+@functools.cache
+def _nvidia_card() -> str | None:
+    if program := shutil.which("nvidia-smi"):
+        with suppress(OSError, subprocess.SubprocessError):
+            command = [program, "--query-gpu=name", "--format=csv,noheader"]
+            names = subprocess.run(command, capture_output=True, timeout=5, check=True).stdout
+            return names.decode(errors="replace").partition("\n")[0].strip() or None
+    return None

@@ -1,0 +1,192 @@
+"""A model that runs on this machine, in a worker that keeps it loaded."""
+
+import base64
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+from inspector import workers
+from inspector.access import Access, Progress, quiet
+from inspector.errors import BadInput, WorkerError, WorkerOutOfMemory, WorkerRaised
+from inspector.model import Model
+from inspector.sandbox.backend import (
+    Backend,
+    Candidate,
+    Event,
+    Mask,
+    Reading,
+    Request,
+    Started,
+    Stopped,
+    Watched,
+)
+from inspector.sandbox.folder import ADAPTER_FOLDER, ModelFolder, fill, folder_for
+from inspector.sandbox.line import LINE
+from inspector.sandbox.plan import Plan, Setup, plan_for
+from inspector.sandbox.scripts import SCRIPT, hearing_refusals, teach_vocabulary
+from inspector.sandbox.weights import takes_images
+from inspector.settings import MB, settings
+from inspector.text import counted, file_size, listed, quoted
+
+_SLOWEST_DISK = 20 * MB
+_LONG_PROMPT_MB = 3_000
+# A vision tower is one long pass, with no sign of life.
+_IMAGE_PATIENCE = 4
+_OUT_OF_MEMORY = re.compile(r"OutOfMemoryError|MemoryError|out of memory|can't allocate memory")
+_DEVICE_LOST = re.compile(r"AcceleratorError|CUDA error|CUBLAS_|device-side assert")
+
+
+def require_rows(model: Model, ids: Iterable[int], rows: int | None, part: str = "embedding") -> None:
+    """Refuses, by its name, a token that would be an index error."""
+    id = None if rows is None else next((id for id in ids if not 0 <= id < rows), None)
+    if id is not None:
+        token = model.vocabulary.token_of(id)
+        what = f"ID {id}" if token is None else f"The token {quoted(token)} (ID {id})"
+        effect = "reading it would crash the model" if part == "embedding" else "the model can never predict it"
+        raise BadInput(
+            f"{what} has no row in the {part}, which has {rows:,}: {effect}.",
+            "Leave it out. `check` shows the cause and the fix.",
+        )
+
+
+def _spec(model: Model, access: Access, plan: Plan, folder: ModelFolder) -> workers.Spec:
+    adapter = None
+    if model.adapter:
+        own = model.adapter.weights.embedding or model.adapter.weights.head
+        adapter = {"folder": ADAPTER_FOLDER, "rows": own.rows if own else None}
+    setup = {
+        "job": "serving",
+        "folder": folder.name,
+        "device": plan.device,
+        "dtype": plan.dtype,
+        "trust_remote_code": access.trust_remote_code,
+        "adapter": adapter,
+        "new_settings": folder.new_settings,
+    }
+    return workers.Spec(
+        "The model",
+        SCRIPT,
+        setup,
+        folder=folder.root,
+        owner=access.owner,
+        # The mapped files count as resident while they are converted.
+        memory_mb=(plan.memory_bytes + plan.file_bytes) // MB + _LONG_PROMPT_MB,
+        setup_seconds=settings().call_seconds + plan.file_bytes / _SLOWEST_DISK,
+    )
+
+
+def is_loaded(model: Model, access: Access, setup: Setup, plan: Plan) -> bool:
+    return workers.pool().is_warm(_spec(model, access, plan, folder_for(model, access, plan.weights, setup.overrides)))
+
+
+def _is_a_model(spec: workers.Spec) -> bool:
+    return spec.script == SCRIPT and spec.setup["job"] == "serving"
+
+
+def _make_room(model: Model, access: Access, setup: Setup) -> None:
+    """Called in one's turn, when every other model is idle."""
+    refusal = plan_for(model, access, setup, fresh=True).refusal(model.name)
+    if refusal and any(_is_a_model(worker.spec) for worker in workers.pool().workers()):
+        workers.pool().end(_is_a_model)
+        refusal = plan_for(model, access, setup, fresh=True).refusal(model.name)
+    if refusal:
+        raise refusal
+
+
+def open_local(model: Model, access: Access, setup: Setup, progress: Progress = quiet) -> "LocalBackend":
+    """Downloads and loads it, unless it is still loaded."""
+    return LocalBackend(model, access, setup, progress)
+
+
+class LocalBackend(Backend):
+    def __init__(self, model: Model, access: Access, setup: Setup, progress: Progress) -> None:
+        self.model, self._progress = model, progress
+        plan = plan_for(model, access, setup)
+        folder = folder_for(model, access, plan.weights, setup.overrides)
+        self.spec = _spec(model, access, plan, folder)
+        with LINE.turn(progress):
+            if not workers.pool().is_warm(self.spec):
+                _make_room(model, access, setup)
+                fill(folder, model, access, plan.weights, progress)
+                progress(f"Loading {model.name} in {plan.dtype} (about {file_size(plan.memory_bytes)} of memory)")
+            with self._explaining("load"):
+                described = workers.call(self.spec, "describe")
+        self.device, self.dtype = ", ".join(described["devices"]), described["dtype"]
+        self.inputs: int = described["inputs"]
+        self.outputs: int = described["outputs"]
+        self.stop_ids = tuple(described["stop_ids"])
+        self.lacks = {} if takes_images(model) else {"image": f"{model.name} takes no images."}
+        self.notes = tuple(_notes(plan, described))
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
+        try:
+            with hearing_refusals():
+                yield
+        except WorkerRaised as error:
+            said = " ".join(str(error).split())[:400].rstrip(".")
+            if _OUT_OF_MEMORY.search(said) or _DEVICE_LOST.search(said):
+                # The device may be unusable to that process, and only its end frees all that it holds.
+                workers.pool().end(lambda spec: spec.key == self.spec.key)
+            if _OUT_OF_MEMORY.search(said):
+                advice = "Use a shorter text, a 16-bit dtype or another device."
+                raise WorkerOutOfMemory(f"The model ran out of memory, and was unloaded: {said}.", advice) from None
+            if "custom code" in said:
+                raise BadInput(
+                    f"{self.model.name} is built by the repository's own code, which was not run.",
+                    "If you trust it, give --trust-remote-code on the command line, on your own machine.",
+                ) from None
+            raise WorkerError(f"transformers could not {action} {self.model.name}: {said}.") from None
+
+    def steps(self, request: Request) -> Generator[Event, None, None]:
+        prompt = request.prompt
+        fed = request.forced if request.sampling.max_new_tokens else request.forced[:-1]
+        require_rows(self.model, [*prompt.ids, *request.kept, *fed], self.inputs)
+        require_rows(self.model, request.forced, self.outputs, "head")
+        image = base64.b64encode(prompt.image).decode() if prompt.image else None
+        params = {
+            "prompt": {"ids": prompt.ids, "text": prompt.text, "special": prompt.special, "image": image},
+            "sampling": asdict(request.sampling),
+            "constraint": request.constraint and asdict(request.constraint),
+            **{name: getattr(request, name) for name in ("kept", "forced", "top", "watch")},
+        }
+        seconds = settings().call_seconds * (_IMAGE_PATIENCE if image else 1)
+        with LINE.turn(self._progress), self._explaining("run"), workers.pool().lease(self.spec) as worker:
+            if request.constraint:
+                teach_vocabulary(worker, self.model.vocabulary, self.outputs)
+            with closing(worker.stream("steps", params, seconds)) as items:
+                yield from map(_event, items)
+
+
+def _notes(plan: Plan, described: Mapping[str, Any]) -> Iterator[str]:
+    if plan.note:
+        yield plan.note
+    if missing := described["missing"]:
+        tensors = f"{counted(len(missing), 'tensor')} ({listed(missing, most=2)})"
+        yield f"The weights lack {tensors}, which transformers made up at random, so these figures mean little."
+    for key in described["unknown_settings"]:
+        yield f"{quoted(key)} is no setting of this architecture, so setting it may have changed nothing."
+    if len(described["devices"]) > 1 and {"cpu", "disk"} & set(described["devices"]):
+        yield "The model does not fit on the GPU, so part of it is moved in at every step, which is slow."
+
+
+def _candidates(pairs: Iterable[tuple[int, float]]) -> tuple[Candidate, ...]:
+    return tuple(Candidate(id, logprob) for id, logprob in pairs)
+
+
+def _event(item: dict[str, Any] | None) -> Event:
+    if item is None:
+        return None
+    if "stopped" in item:
+        return Stopped(item["stopped"], item.get("detail"), item.get("reused"))
+    if "prompt_ids" in item:
+        return Started(tuple(item["prompt_ids"]), tuple(item["image_ids"]))
+    mask, watched = item.get("mask"), item.get("watched")
+    return replace(
+        Reading(**item),
+        top=_candidates(item["top"]),
+        watched=watched and Watched(*watched),
+        mask=mask and Mask(mask[0], mask[1], _candidates(mask[2])),
+    )

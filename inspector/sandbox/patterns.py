@@ -1,0 +1,137 @@
+"""What a pattern allows, from the vocabulary alone: no weights are needed."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from inspector import workers
+from inspector.access import Access
+from inspector.errors import BadInput, WorkerHung
+from inspector.model import Model
+from inspector.ranges import IdSet
+from inspector.sandbox.backend import Constraint
+from inspector.sandbox.scripts import SCRIPT, hearing_refusals, teach_vocabulary
+from inspector.settings import past_limit, require_short_text, settings
+from inspector.staging import stage
+from inspector.text import counted, listed, quoted, readable
+
+_MOST_EXAMINED = 500
+_SEARCH_PATIENCE = 6
+
+
+@dataclass(frozen=True)
+class Overhang:
+    """A token past the head, and whether a library that takes it as plain text would put it in a mask."""
+
+    id: int
+    token: str
+    admitted: bool | None
+    """None if a bounded search found no place for it, which is no proof."""
+    after: str | None
+    """An output after which it is admitted."""
+
+    @property
+    def verdict(self) -> str:
+        if self.admitted:
+            return "yes" if self.after is None else f"yes, after {self.after}" if self.after else "yes, at the start"
+        return "never" if self.admitted is False else "no place found"
+
+
+@dataclass(frozen=True)
+class Admission:
+    kind: str
+    message: str
+    head_rows: int | None
+    beyond_head: tuple[Overhang, ...]
+    prefix: str
+    allowed: IdSet
+    """What llguidance allows after `prefix`."""
+
+    @property
+    def crashes(self) -> bool:
+        return any(token.admitted for token in self.beyond_head)
+
+
+def constraint_of(regex: str | None, json_schema: str | None, file: str = "The JSON schema") -> Constraint | None:
+    if regex is not None and json_schema is not None:
+        raise BadInput("A regular expression and a JSON schema were both given.", "Give one of them.")
+    if json_schema is None:
+        require_short_text(regex or "", "The regular expression")
+        return None if regex is None else Constraint("regex", regex)
+    require_short_text(json_schema, file)
+    try:
+        schema = json.loads(json_schema)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{file} is not JSON: {error}.", 'Write a schema such as {"type": "object"}.') from None
+    if not isinstance(schema, dict):
+        raise BadInput(f"{file} is not a JSON object.", 'Write a schema such as {"type": "object"}.')
+    return Constraint("json-schema", json_schema)
+
+
+def _spec(folder: Path | None = None, owner: str = "") -> workers.Spec:
+    setup = {"job": "patterns", "tokenizer_file": str(folder / "tokenizer.json") if folder else ""}
+    return workers.Spec("The pattern", SCRIPT, setup, owner=owner)
+
+
+def matching_ids(model: Model, pattern: str) -> list[int]:
+    """The tokens whose readable text the pattern finds something in. In a worker, since a pattern can spin."""
+    require_short_text(pattern, "The pattern")
+    vocabulary = model.vocabulary
+    params = {"pattern": pattern, "texts": list(map(readable, vocabulary.all_bytes))}
+    try:
+        with hearing_refusals():
+            places = workers.call(_spec(), "matching", params, cpu_seconds=settings().regex_seconds)
+    except WorkerHung:
+        raise past_limit(f"Matching {quoted(pattern)} takes seconds", "regex_seconds") from None
+    return [vocabulary.ids[place] for place in places]
+
+
+def admission(model: Model, access: Access, constraint: Constraint, prefix: str = "") -> Admission:
+    require_short_text(prefix, "The output so far")
+    vocabulary = model.require_vocabulary()
+    highest = vocabulary.max_id or 0
+    if highest > settings().max_id:
+        raise past_limit(f"The highest ID is {highest:,}", "max_id")
+    rows = model.sizes.outputs.value
+    beyond = vocabulary.id_set.at_or_above(rows) if rows else IdSet()
+    examined = [
+        (id, data) for id, _ in zip(beyond, range(_MOST_EXAMINED), strict=False) if (data := vocabulary.bytes_of(id))
+    ]
+    stops = [token.id for token in model.special_tokens if token.role == "eos" and token.id is not None]
+    pattern = {"kind": constraint.kind, "text": constraint.text}
+    with hearing_refusals(), workers.pool().lease(_spec(stage(model.source, access).folder, access.owner)) as worker:
+
+        def ask(method: str, **params: Any) -> Any:
+            patience = settings().regex_seconds * _SEARCH_PATIENCE
+            return worker.call(method, {"constraint": pattern, **params}, None, patience)
+
+        teach_vocabulary(worker, vocabulary, min(rows or highest + 1, highest + 1))
+        allowed = ask("next_tokens", prefix=prefix, stop_ids=stops)
+        answers = ask("admitted", texts=[data.hex() for _, data in examined])
+    overhangs = tuple(
+        Overhang(id, vocabulary.token_of(id) or "", admitted, after and readable(bytes.fromhex(after)))
+        for (id, _), (admitted, after) in zip(examined, answers, strict=True)
+    )
+    message = _verdict(model, constraint, overhangs, beyond.count)
+    return Admission(constraint.kind, message, rows, overhangs, prefix, IdSet.of(allowed))
+
+
+def _verdict(model: Model, constraint: Constraint, overhangs: tuple[Overhang, ...], beyond: int) -> str:
+    what, rows = "This regular expression" if constraint.kind == "regex" else "This schema", model.sizes.outputs
+    if rows.value is None:
+        return f"Whether a mask can name an ID past the head was not checked: {rows.source}."
+    if not beyond:
+        return f"Every token has one of the head's {rows.value:,} rows, so no mask can name an ID past it."
+    if admitted := [token for token in overhangs if token.admitted]:
+        names = listed((f"{quoted(token.token)} (ID {token.id})" for token in admitted), most=2)
+        return (
+            f"{what} admits {names}, past the head's {rows.value:,} rows. A library that takes added tokens as plain "
+            "text puts that ID in its mask, and crashes with an index error."
+        )
+    tokens = f"the {counted(beyond, 'token')} past the head's {rows.value:,} rows"
+    if beyond > _MOST_EXAMINED:
+        return f"{what} was tried on only the first {_MOST_EXAMINED} of {tokens}, and no place for one was found."
+    if any(token.admitted is None for token in overhangs):
+        return f"{what} has no place, in a bounded search, for {tokens}. That is evidence, not proof."
+    return f"{what} can never admit {tokens}, so its masks stay inside the head."

@@ -1,0 +1,69 @@
+"""From what the user typed to what the model reads."""
+
+from contextlib import suppress
+from typing import Any
+
+from inspector.engines import Engine
+from inspector.engines.chat import TemplateFailed, render_chat
+from inspector.engines.encoding import encode_ids
+from inspector.errors import BadInput, EngineUnavailable
+from inspector.model import Model
+from inspector.sandbox.backend import Prompt
+from inspector.sandbox.weights import takes_images
+from inspector.settings import MB, past_limit, require_short_text, settings
+
+
+def is_server(engine: str | None) -> bool:
+    return (engine or "").startswith(("http://", "https://"))
+
+
+def build_prompt(
+    model: Model,
+    engine: Engine,
+    text: str,
+    *,
+    chat: bool = False,
+    image: bytes | None = None,
+    special: bool | None = None,
+) -> Prompt:
+    """`special` None is the usual: the engine adds BOS and the like to a raw prompt, and a template writes its own.
+
+    False takes a template's BOS away too, and True adds the engine's to it.
+    """
+    require_short_text(text, "The prompt")
+    if image is not None and not image:
+        raise BadInput("The image file is empty.", "Give a PNG, JPEG or WebP file.")
+    if image and len(image) > settings().max_upload_mb * MB:
+        raise past_limit(f"The image has {len(image) // MB:,} MB", "max_upload_mb")
+    shown = _as_chat(model, text, image is not None) if chat else text
+    if chat and special is False and (bos := model.special("bos")) and bos.token:
+        shown = shown.removeprefix(bos.token)
+    adds = not chat if special is None else special
+    ids: list[int] = []
+    if not image:
+        try:
+            ids = encode_ids(engine, shown, adds)
+        except EngineUnavailable:
+            if not is_server(engine.name):
+                raise
+    return Prompt(shown, tuple(ids), adds, text if chat else None, image)
+
+
+def _as_chat(model: Model, text: str, with_image: bool) -> str:
+    # A processor keeps its template apart from the tokenizer's, and only its own knows images.
+    own = next((template.text for template in model.templates if template.file == "chat_template.json"), None)
+
+    def render(content: Any) -> str:
+        messages = [{"role": "user", "content": content}]
+        return render_chat(model, messages, add_generation_prompt=True, template=own if with_image else None).text
+
+    parts = [{"type": "text", "text": text}]
+    if with_image:
+        return render([{"type": "image"}, *parts])
+    if not takes_images(model):
+        return render(text)
+    # Many templates of vision models take only a list of parts, and drop a plain text in silence.
+    with suppress(TemplateFailed):
+        if text.strip() in (rendered := render(text)):
+            return rendered
+    return render(parts)

@@ -1,0 +1,99 @@
+"""Turning a trial into a request that a backend can serve, or a refusal that says why not."""
+
+from collections.abc import Iterator
+
+from inspector.access import Access
+from inspector.engines import Engine
+from inspector.engines.encoding import encode_ids
+from inspector.errors import BadInput, LimitExceeded
+from inspector.model import Model
+from inspector.sandbox.backend import Backend, Feature, Prompt, Request
+from inspector.sandbox.endings import ending_ids
+from inspector.sandbox.patterns import matching_ids
+from inspector.sandbox.prompts import build_prompt, is_server
+from inspector.sandbox.trial import Trial
+from inspector.sandbox.weights import is_encoder_decoder, takes_images
+from inspector.settings import past_limit, settings
+from inspector.text import counted, quoted
+
+WATCH_ENDINGS = "EOS"
+READ_PER_NEW_TOKEN = 8
+"""In public mode a model reads this many times `max_new_tokens`, at most, so that no turn takes long."""
+
+
+def prompt_to_continue(model: Model, engine: Engine, trial: Trial, text: str) -> Prompt:
+    if trial.image is not None and not takes_images(model) and not is_server(engine.name):
+        raise BadInput(f"{model.name} takes no images.", "Leave the image out, or choose a vision-language model.")
+    prompt = build_prompt(model, engine, text, chat=trial.chat, image=trial.image, special=trial.special)
+    if not (prompt.ids or prompt.image or (prompt.text and is_server(engine.name))):
+        bos = model.special("bos")
+        advice = f"Type something, or {bos.token} to start from nothing." if bos and bos.token else "Type something."
+        raise BadInput("The prompt has no tokens, and a model needs one to start from.", advice)
+    return prompt
+
+
+def text_to_score(model: Model, engine: Engine, trial: Trial) -> tuple[Prompt, tuple[int, ...]]:
+    """What the model is given, and the tokens that are scored."""
+    if is_encoder_decoder(model):
+        return prompt_to_continue(model, engine, trial, trial.given or ""), tuple(encode_ids(engine, trial.text))
+    if trial.given is None and trial.image is None:
+        whole = build_prompt(model, engine, trial.text, chat=trial.chat, special=trial.special)
+        if len(whole.ids) < 2:
+            problem = f"{engine.name} makes {counted(len(whole.ids), 'token')} of the text, and the first has no score."
+            raise BadInput(problem, "Give a longer text.")
+        return Prompt("", whole.ids[:1]), whole.ids[1:]
+    prompt = prompt_to_continue(model, engine, trial, trial.given or "")
+    if prompt.image:
+        scored = encode_ids(engine, trial.text, special=False)
+    else:
+        # Encoded together, as in training: a token may span the seam.
+        ids = encode_ids(engine, prompt.text + trial.text, prompt.special)
+        shared = next((n for n, (a, b) in enumerate(zip(prompt.ids, ids, strict=False)) if a != b), len(prompt.ids))
+        prompt, scored = Prompt(prompt.text, tuple(ids[: max(shared, 1)])), ids[max(shared, 1) :]
+    if not scored:
+        raise BadInput("The text to score has no tokens.", "Give a longer text.")
+    return prompt, tuple(scored)
+
+
+def watched_ids(model: Model, pattern: str | None, rows: int | None) -> tuple[tuple[int, ...], list[str]]:
+    """The family to watch, and what to say about it."""
+    if not pattern:
+        return (), []
+    family = sorted(ending_ids(model)) if pattern == WATCH_ENDINGS else matching_ids(model, pattern)
+    if not family:
+        advice = "It is a regular expression, searched in readable text: escape | and [, and write a space as a space."
+        raise BadInput(f"No token matches {quoted(pattern)}, the pattern to watch.", advice)
+    inside = tuple(id for id in family if id >= 0 and (rows is None or id < rows))
+    outside = f"{counted(len(family) - len(inside), 'watched token')} past the head's {rows or 0:,} rows"
+    if not inside:
+        raise BadInput(f"The model can never emit what {quoted(pattern)} matches: {outside}.", "`check` shows the fix.")
+    return inside, [f"Left out: {outside}, which the model can never emit."] * (len(inside) < len(family))
+
+
+def require_public_bounds(request: Request, access: Access) -> None:
+    if not access.public:
+        return
+    most = settings().max_new_tokens
+    if request.sampling.max_new_tokens > most:
+        raise past_limit(f"{request.sampling.max_new_tokens:,} new tokens were asked for", "max_new_tokens")
+    if (count := len(request.prompt.ids) + len(request.kept) + len(request.forced)) > most * READ_PER_NEW_TOKEN:
+        raise LimitExceeded(
+            f"The text has {count:,} tokens, and a visitor's model reads {most * READ_PER_NEW_TOKEN:,}.",
+            "Shorten it, or run Tokenizer Inspector on your own machine.",
+        )
+
+
+def _needs(request: Request) -> Iterator[Feature]:
+    if request.kept or request.forced:
+        yield "branch" if request.sampling.max_new_tokens else "score"
+    if request.watch:
+        yield "watch"
+    if request.constraint:
+        yield request.constraint.kind
+    if request.prompt.image:
+        yield "image"
+
+
+def require_features(request: Request, backend: Backend) -> None:
+    if lacking := next((feature for feature in _needs(request) if feature in backend.lacks), None):
+        raise BadInput(backend.lacks[lacking])

@@ -1,0 +1,206 @@
+"""`generate` and `score`: what the commands and the Sandbox page both call."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+
+from inspector.access import Access
+from inspector.engines import Engine, open_engine
+from inspector.errors import BadInput, InspectorError
+from inspector.model import Model
+from inspector.sandbox import endings, requests
+from inspector.sandbox.backend import Backend, Prompt, Reading, Request, Sampling, Started, Stopped
+from inspector.sandbox.line import LINE
+from inspector.sandbox.local import LocalBackend, open_local, require_rows
+from inspector.sandbox.plan import Setup
+from inspector.sandbox.prompts import is_server
+from inspector.sandbox.results import Run, Step, step_of
+from inspector.sandbox.trial import Fork, Interrupted, Observer, Trial
+from inspector.sandbox.weights import is_encoder_decoder, why_it_cannot_generate, why_not_local
+from inspector.text import counted, without_credentials
+
+_NOBODY = Observer()
+_NO_NEW_TOKENS = Sampling(max_new_tokens=0)
+
+
+def why_not(model: Model, engine: str | None) -> str | None:
+    """Why the sandbox does not apply to this model with this engine."""
+    return why_it_cannot_generate(model) if is_server(engine) else why_not_local(model)
+
+
+def generate(model: Model, access: Access, trial: Trial, observer: Observer = _NOBODY, fork: Fork | None = None) -> Run:
+    engine = _engine(model, access, trial, observer)
+    prompt = requests.prompt_to_continue(model, engine, trial, trial.text)
+    sampling = (fork and fork.run.sampling) or trial.sampling
+    if sampling.temperature and sampling.seed is None:
+        sampling = replace(sampling, seed=secrets.randbelow(2**31))
+    kept = [step.id for step in fork.run.steps[: fork.at]] if fork else []
+    if None in kept:
+        raise BadInput("The server gave no ID for an earlier token, so the run cannot be taken up from here.")
+    forced = fork.ids if fork else _first_token(model, engine, sampling)
+    request = Request(prompt, sampling, tuple(id for id in kept if id is not None), forced, constraint=trial.constraint)
+    return _run(model, access, engine, trial, request, observer, fork)
+
+
+def score(model: Model, access: Access, trial: Trial, observer: Observer = _NOBODY) -> Run:
+    engine = _engine(model, access, trial, observer)
+    prompt, scored = requests.text_to_score(model, engine, trial)
+    return _run(model, access, engine, trial, Request(prompt, _NO_NEW_TOKENS, forced=scored), observer, scoring=True)
+
+
+def score_ids(model: Model, access: Access, trial: Trial, ids: Sequence[int], observer: Observer = _NOBODY) -> Run:
+    """How likely these tokens are as the continuation of the trial's prompt."""
+    engine = _engine(model, access, trial, observer)
+    request = Request(requests.prompt_to_continue(model, engine, trial, trial.text), _NO_NEW_TOKENS, forced=tuple(ids))
+    return _run(model, access, engine, trial, request, observer, scoring=True)
+
+
+def _engine(model: Model, access: Access, trial: Trial, observer: Observer) -> Engine:
+    if reason := why_not(model, trial.engine):
+        raise BadInput(reason)
+    model.require_vocabulary()
+    return open_engine(model, trial.engine, access, observer.progress)
+
+
+def _first_token(model: Model, engine: Engine, sampling: Sampling) -> tuple[int, ...]:
+    """BART's decoder is always given its first token, and mBART's its language."""
+    file = "generation_config.json" if "generation_config.json" in model.configs.files else "config.json"
+    id = model.configs.get(file, "forced_bos_token_id", int)
+    applies = sampling.max_new_tokens and is_encoder_decoder(model) and not is_server(engine.name)
+    return (id,) if applies and id is not None else ()
+
+
+@contextmanager
+def _backend(model: Model, access: Access, engine: Engine, setup: Setup, observer: Observer) -> Iterator[Backend]:
+    if not is_server(engine.name):
+        with LINE.turn(observer.progress):
+            yield open_local(model, access, setup, observer.progress)
+        return
+    if setup != Setup():
+        raise BadInput("A server's device, dtype and config are its own.", "Leave them unset, or use a local engine.")
+    from inspector.sandbox.server_backend import open_server_backend
+
+    yield open_server_backend(engine)
+
+
+def _run(
+    model: Model,
+    access: Access,
+    engine: Engine,
+    trial: Trial,
+    request: Request,
+    observer: Observer,
+    fork: Fork | None = None,
+    *,
+    scoring: bool = False,
+) -> Run:
+    requests.require_public_bounds(request, access)
+    local = not is_server(engine.name)
+    if local:
+        # Before the download, too.
+        require_rows(model, request.prompt.ids, model.sizes.embedding_rows.value)
+    family, notes = requests.watched_ids(model, trial.watch, model.sizes.outputs.value)
+    with _backend(model, access, engine, trial.setup, observer) as backend:
+        if isinstance(backend, LocalBackend):
+            family = tuple(id for id in family if id < backend.outputs)
+        request = replace(request, top=trial.top, watch=family)
+        requests.require_features(request, backend)
+        run = Run(
+            model.name,
+            "processor" if local and request.prompt.image else without_credentials(engine.name),
+            backend.device,
+            backend.dtype,
+            request.prompt.text or ("" if is_encoder_decoder(model) or request.prompt.image else None),
+            request.prompt.ids,
+            None if scoring else request.sampling,
+            watched_tokens=len(family) or None,
+            notes=(*backend.notes, *notes, *_notes(model, request.prompt, local, scoring)),
+            steps=fork.run.steps[: fork.at] if fork else (),
+        )
+        observer.progress("Reading the image and the prompt" if request.prompt.image else "Reading the prompt")
+        run = _record(model, backend, request, run, observer, fork)
+    known = [step.logprob for step in run.steps if step.logprob is not None]
+    ended = run.stop_reason == "eos"
+    return replace(
+        run,
+        text=_text(model, engine, run.steps[:-1] if ended else run.steps),
+        total_logprob=sum(known) if len(known) == len(run.steps) else None,
+        warnings=() if scoring else tuple(endings.warnings(model, run.steps, backend.stop_ids, ended)),
+    )
+
+
+def _notes(model: Model, prompt: Prompt, local: bool, scoring: bool) -> Iterator[str]:
+    if local and prompt.image:
+        yield "A prompt with an image is encoded by the model's processor, whichever engine is chosen."
+    if scoring and is_encoder_decoder(model) and not prompt.text:
+        yield "The encoder was given an empty text. Give a prompt to score the text as an answer to it."
+    if local and not scoring:
+        neutral = {"num_beams": 1, "repetition_penalty": 1, "no_repeat_ngram_size": 0, "min_length": 0}
+        settings = model.configs["generation_config.json"]
+        if unused := [key for key, value in neutral.items() if settings.get(key) not in (None, value)]:
+            yield f"generation_config.json sets {', '.join(unused)}, which the sandbox does not apply."
+
+
+def _record(model: Model, backend: Backend, request: Request, run: Run, observer: Observer, fork: Fork | None) -> Run:
+    """Reads the steps. A failure before the first is raised; after it, it ends the run."""
+    steps, times = list(run.steps), []
+    stopped, error = Stopped("stopped"), None
+    try:
+        observer.began(run)
+        with closing(backend.steps(request)) as events:
+            for event in events:
+                observer.poll()
+                if isinstance(event, Started):
+                    observer.began(run := replace(run, prompt_ids=event.prompt_ids, image_ids=event.image_ids))
+                elif isinstance(event, Reading):
+                    step = step_of(event, model.vocabulary)
+                    if fork and len(steps) == fork.at < len(fork.run.steps) and step.logprob is None:
+                        step = _from_rivals(step, fork.run.steps[fork.at])
+                    steps.append(step)
+                    times.append(time.perf_counter())
+                    observer.stepped(step)
+                elif event:
+                    stopped = event
+    except (Interrupted, KeyboardInterrupt):
+        pass
+    except InspectorError as failure:
+        if not times:
+            raise
+        error = str(failure)
+    message = stopped.detail or endings.stop_message(stopped.reason, steps)
+    if error:
+        message = f"It broke off after {counted(len(steps), 'token')}. {error}"
+    elif run.sampling is None and stopped.reason == "length":
+        message = f"Scored {counted(len(steps), 'token')}."
+    elapsed = times[-1] - times[0] if times and run.sampling else 0
+    return replace(
+        run,
+        steps=tuple(steps),
+        stop_reason=stopped.reason,
+        stop_message=message,
+        error=error,
+        tokens_per_second=(len(times) - 1) / elapsed if elapsed else None,
+        reused_tokens=stopped.reused,
+    )
+
+
+def _from_rivals(step: Step, replaced: Step) -> Step:
+    """A server may not score the token that a branch forces, but it did list that position's rivals."""
+    rank, rival = next(((n, rival) for n, rival in enumerate(replaced.top, 1) if rival.id == step.id), (None, None))
+    return replace(step, logprob=rival.logprob if rival else None, rank=rank, top=replaced.top)
+
+
+def _text(model: Model, engine: Engine, steps: Sequence[Step]) -> str:
+    vocabulary = model.vocabulary
+    ordinary = [s for s in steps if s.token is not None and (s.id is None or vocabulary.kind_of(s.id) != "special")]
+    if vocabulary.spelling.continuation or vocabulary.spelling.word_end:
+        # Spaces between such tokens are the decoder's doing.
+        with suppress(InspectorError):
+            if isinstance(decoded := engine.decode([[s.id for s in ordinary if s.id is not None]])[0], str):
+                return decoded
+    text = bytes.fromhex("".join(step.bytes for step in ordinary)).decode(errors="replace")
+    # An answer that starts a sequence has a space in front that SentencePiece put there.
+    starts_afresh = is_encoder_decoder(model) and vocabulary.spelling.style == "metaspace"
+    return text.removeprefix(" ") if starts_afresh else text

@@ -1,0 +1,59 @@
+"""What to run, and who is told how it goes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from inspector.access import Progress, quiet
+from inspector.errors import BadInput
+from inspector.sandbox.backend import MOST_RIVALS, Constraint, Sampling
+from inspector.sandbox.plan import Setup
+from inspector.sandbox.results import Run, Step
+
+
+@dataclass(frozen=True)
+class Trial:
+    text: str
+    """The prompt to continue, or the text to score."""
+    engine: str | None = None
+    chat: bool = False
+    special: bool | None = None
+    """See `build_prompt`."""
+    setup: Setup = field(default_factory=Setup)
+    sampling: Sampling = field(default_factory=Sampling)
+    top: int = 10
+    watch: str | None = None
+    constraint: Constraint | None = None
+    image: bytes | None = field(default=None, repr=False)
+    given: str | None = None
+    """A prompt that the scored text follows."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.top <= MOST_RIVALS:
+            raise BadInput(f"{self.top:,} alternatives were asked for.", f"Give 0 to {MOST_RIVALS}.")
+
+
+@dataclass(frozen=True)
+class Fork:
+    """Keep `run` up to the step `at`, put `ids` in its place, and go on."""
+
+    run: Run
+    at: int
+    ids: tuple[int, ...]
+
+
+class Interrupted(Exception):
+    """Raised by an observer to stop a run. Once the run has begun, the steps so far are its result."""
+
+
+def _ignore(_: object = None) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Observer:
+    progress: Progress = quiet
+    began: Callable[[Run], None] = _ignore
+    """Told the run as it stands before its first new step."""
+    stepped: Callable[[Step], None] = _ignore
+    poll: Callable[[], None] = _ignore
+    """Called whenever the backend shows life."""

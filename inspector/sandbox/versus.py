@@ -1,0 +1,149 @@
+"""A against B: one text, run two ways."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+
+from inspector.access import Access
+from inspector.errors import BadInput, InspectorError
+from inspector.model import Model
+from inspector.sandbox import running
+from inspector.sandbox.overrides import parse_overrides
+from inspector.sandbox.results import Run
+from inspector.sandbox.trial import Interrupted, Observer, Trial
+from inspector.text import counted, quoted
+
+CHANGES = "engine=NAME, prompt=TEXT, special=false, chat=true, dtype=NAME, device=NAME or set=KEY=JSON"
+_NOBODY = Observer()
+_NOTICEABLE_NATS = 0.005
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The same part of the text on both sides. Places count from the start of `compared_ids`."""
+
+    a: tuple[int, int]
+    b: tuple[int, int]
+    same_ids: bool
+    difference: float | None
+    """B's log-probability less A's. None where only one side has it, or has it scored."""
+
+
+@dataclass(frozen=True)
+class Versus:
+    message: str
+    first_divergence: int | None
+    """The place of the first ID that differs."""
+    logprob_difference: float | None
+    """B less A, in nats: of the text that both scored, or of A's output."""
+    stretches: tuple[Stretch, ...]
+    a: Run
+    b: Run
+
+
+def changed(trial: Trial, changes: Iterable[str]) -> Trial:
+    """Side B, from entries such as `engine=transformers`."""
+    for change in changes:
+        match change.partition("=")[::2]:
+            case "engine", name:
+                trial = replace(trial, engine=name)
+            case "prompt", text:
+                trial = replace(trial, text=text)
+            case "special", "true" | "false" as value:
+                trial = replace(trial, special=value == "true")
+            case "chat", "true" | "false" as value:
+                trial = replace(trial, chat=value == "true")
+            case "dtype", name:
+                trial = replace(trial, setup=replace(trial.setup, dtype=name))
+            case "device", name:
+                trial = replace(trial, setup=replace(trial.setup, device=name))
+            case "set", setting:
+                overrides = {**trial.setup.overrides, **parse_overrides([setting])}
+                trial = replace(trial, setup=replace(trial.setup, overrides=overrides))
+            case _:
+                raise BadInput(f"{quoted(change)} is no change that B can have.", f"Give {CHANGES}.")
+    return trial
+
+
+def compared_ids(run: Run) -> list[int | str]:
+    """A whole text's score starts with its first token, which has no step. Bytes stand in for an unknown ID."""
+    first = run.prompt_ids if run.prompt is None else ()
+    return [*first, *(step.bytes if step.id is None else step.id for step in run.steps)]
+
+
+def _first_divergence(a: Sequence[object], b: Sequence[object]) -> int | None:
+    shorter = None if len(a) == len(b) else min(len(a), len(b))
+    return next((place for place, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), shorter)
+
+
+def _finished(run: Run) -> Run:
+    if run.error:
+        raise InspectorError(run.stop_message)
+    if run.stop_reason == "stopped" and run.sampling is None:
+        raise Interrupted
+    return run
+
+
+def _stretches(a: Run, b: Run) -> list[Stretch]:
+    ids = compared_ids(a), compared_ids(b)
+    logprobs = [
+        [None] * (len(ids[n]) - len(run.steps)) + [s.logprob for s in run.steps] for n, run in enumerate((a, b))
+    ]
+
+    def stretch(i: int, j: int, k: int, m: int, same: bool) -> Stretch:
+        left, right = ([x for x in part if x is not None] for part in (logprobs[0][i:j], logprobs[1][k:m]))
+        scored = len(left) == j - i and len(right) == m - k
+        # What only one side has at either end, such as BOS or a template, is not the same text.
+        at_an_end = (i, k) == (0, 0) or (j, m) == (len(ids[0]), len(ids[1]))
+        one_sided = not (left and right) and at_an_end
+        return Stretch((i, j), (k, m), same, sum(right) - sum(left) if scored and not one_sided else None)
+
+    found = []
+    for kind, i, j, k, m in SequenceMatcher(None, *ids, autojunk=False).get_opcodes():
+        if kind == "equal":
+            found += [stretch(i + n, i + n + 1, k + n, k + n + 1, True) for n in range(j - i)]
+        else:
+            found.append(stretch(i, j, k, m, False))
+    return found
+
+
+def _gap(difference: float, what: str) -> str:
+    if abs(difference) < _NOTICEABLE_NATS:
+        return f"{what} is as likely under B as under A"
+    return f"{what} is {abs(difference):,.2f} nats {'more' if difference > 0 else 'less'} likely under B than under A"
+
+
+def compare_scores(model: Model, access: Access, a: Trial, b: Trial, observer: Observer = _NOBODY) -> Versus:
+    runs = [_finished(running.score(model, access, trial, observer)) for trial in (a, b)]
+    ids = [compared_ids(run) for run in runs]
+    stretches, place = _stretches(*runs), _first_divergence(*ids)
+    known = [stretch.difference for stretch in stretches if stretch.difference is not None]
+    lengths = f"{counted(len(ids[0]), 'token')} against {len(ids[1]):,}"
+    same = "The IDs are the same" if place is None else f"The IDs part at token {place + 1:,} ({lengths})"
+    whole = all(stretch.difference is not None or stretch.a == stretch.b == (0, 1) for stretch in stretches)
+    gap = (
+        _gap(sum(known), "the text" if whole else "the text that both score") if known else "no token is scored by both"
+    )
+    return Versus(f"{same}, and {gap}.", place, sum(known) if known else None, tuple(stretches), *runs)
+
+
+def compare_generations(model: Model, access: Access, a: Trial, b: Trial, observer: Observer = _NOBODY) -> Versus:
+    first = _finished(running.generate(model, access, a, observer))
+    observer.poll()
+    # With one seed, the two part only where the model does.
+    b = replace(b, sampling=first.sampling or b.sampling)
+    second = _finished(running.generate(model, access, b, observer))
+    observer.poll()
+    place = _first_divergence(compared_ids(first), compared_ids(second))
+    under_b, why = second.total_logprob, "the server gave too few probabilities"
+    if place is not None:
+        ids, under_b = [step.id for step in first.steps if step.id is not None], None
+        try:
+            if len(ids) == len(first.steps):
+                under_b = _finished(running.score_ids(model, access, b, ids, Observer(observer.progress))).total_logprob
+        except BadInput as refusal:
+            why = refusal.problem.rstrip(".")
+    difference = None if under_b is None or first.total_logprob is None else under_b - first.total_logprob
+    same = "Both write the same tokens" if place is None else f"The outputs part at token {place + 1:,}"
+    gap = f"how likely B finds A's is unknown ({why})" if difference is None else _gap(difference, "A's output")
+    return Versus(f"{same}, and {gap}.", place, difference, (), first, second)

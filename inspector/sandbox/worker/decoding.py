@@ -1,0 +1,144 @@
+"""The decoding loop: the same code on every device, for generating, branching and scoring."""
+
+import functools
+import math
+import random
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from .context import Context
+from .figures import MOST_ROWS, Figures
+from .refusal import Refused
+
+Event = dict[str, Any] | None
+
+
+class Decoder:
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.context = Context(model)
+        config = model.config.get_text_config(decoder=True)
+        embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
+        self.inputs: int = getattr(embedding, "num_embeddings", None) or embedding.weight.shape[0]
+        self.outputs: int = getattr(head, "out_features", None) or config.vocab_size
+        if self.outputs > MOST_ROWS:
+            raise Refused(f"The head has {self.outputs:,} rows, and the sandbox takes {MOST_ROWS:,}.")
+        limits = (getattr(config, key, None) for key in ("max_position_embeddings", "max_seq_len", "seq_length"))
+        self.window: int | None = next((n for n in limits if isinstance(n, int) and n > 0), None)
+        self.settings = getattr(model, "generation_config", None) or config
+        stops = getattr(self.settings, "eos_token_id", None)
+        self.stop_ids = [id for id in (stops if isinstance(stops, list) else [stops]) if isinstance(id, int)]
+
+    def _opening(self, prompt: Sequence[int]) -> list[int]:
+        """What the decoder reads first: the prompt, or its start token once the encoder has read the prompt."""
+        if not self.model.config.is_encoder_decoder:
+            return list(prompt)
+        if not self.context.is_given(tuple(prompt)):
+            encoded = self.model.get_encoder()(input_ids=torch.tensor([prompt], device=self.context.device))
+            self.context.give(tuple(prompt), {}, {"encoder_outputs": encoded}, 0)
+        keys = ("decoder_start_token_id", "bos_token_id")
+        starts = (getattr(place, key, None) for key in keys for place in (self.settings, self.model.config))
+        start = next((id for id in starts if isinstance(id, int)), None)
+        if start is None or not 0 <= start < self.inputs:
+            raise Refused(f"The decoder cannot start: decoder_start_token_id is {start}. Set it to an ID with a row.")
+        return [start]
+
+    def _require_rows(self, read: Sequence[int], predicted: Sequence[int]) -> None:
+        """On CUDA an index past a tensor is an assert, after which the device is lost to the process."""
+        for ids, rows, part in ((read, self.inputs, "embedding"), (predicted, self.outputs, "head")):
+            if (id := next((id for id in ids if not 0 <= id < rows), None)) is not None:
+                raise Refused(f"ID {id} has no row in the {part}, which has {rows:,}.")
+
+    def _require_room(self, count: int) -> None:
+        if self.window and count > self.window:
+            raise Refused(f"The model would read {count:,} tokens, and its context holds {self.window:,}. Shorten it.")
+
+    @torch.inference_mode()
+    def steps(
+        self,
+        prompt: Sequence[int],
+        sampling: Mapping[str, Any],
+        kept: Sequence[int] = (),
+        forced: Sequence[int] = (),
+        top: int = 10,
+        watch: Sequence[int] = (),
+        guide: Any = None,
+    ) -> Generator[Event, None, None]:
+        """See `Request`. A `guide` has `allowed()`, a mask of bytes, and `take(id)`."""
+        new = sampling["max_new_tokens"]
+        read = [*kept, *(forced if new else forced[:-1])]
+        self._require_rows([*prompt, *read], [*forced, *watch])
+        self._require_room(len(prompt))
+        ids = self._opening(prompt)
+        known = len(ids) + len(kept)
+        ids += read
+        self._require_room(len(ids) - bool(new and forced))
+        figures = Figures(top, watch, sampling["temperature"], sampling["top_k"], sampling["top_p"])
+        for id in kept if guide else ():
+            guide.take(id)
+        if not (new or forced):
+            yield {"stopped": "length"}
+            return
+
+        reused = self.context.rewind(ids[:known])
+        ending = functools.partial(dict, reused=reused)
+        waiting, logits = list(forced), None
+        for rows in self.context.read(ids[: self.window], known - 1):
+            if rows is None:
+                yield None
+                continue
+            count = min(len(rows), len(waiting))
+            yield from self._given(figures, rows[:count], waiting[:count], guide)
+            waiting, logits = waiting[count:], rows[-1:] if count < len(rows) else None
+        if new and forced and forced[-1] in self.stop_ids:
+            yield ending(stopped="eos")
+            return
+
+        for position in range(len(kept) + len(forced), len(kept) + len(forced) + new):
+            if logits is None:
+                yield ending(stopped="context")
+                return
+            allowed = self._mask(guide, logits)
+            if guide and allowed is None:
+                yield ending(stopped="stopped", detail="The pattern is complete, and the model has no stop token.")
+                return
+            # One draw for each position, so that a branch repeats a fresh run, on any device.
+            chance = random.Random(f"{sampling['seed']}:{position}").random() if figures.temperature else 0.0
+            on_device, reading = figures.drawn(logits, chance, allowed)
+            yield _finite(reading)
+            if (id := reading["id"]) in self.stop_ids:
+                yield ending(stopped="eos")
+                return
+            if position + 1 < len(kept) + len(forced) + new:
+                self._require_rows([id], [])
+                if guide:
+                    guide.take(id)
+                logits = None if len(self.context.ids) == self.window else self.context.feed([id], 1, on_device)
+        yield ending(stopped="length")
+
+    def _given(self, figures: Figures, logits: Any, ids: Sequence[int], guide: Any) -> Iterator[Event]:
+        if not guide:
+            yield from ({**_finite(r), "forced": True} for r in (figures.given(logits, ids) if ids else ()))
+            return
+        for row, id in zip(logits.split(1), ids, strict=False):
+            reading = figures.given(row, [id], self._mask(guide, row))[0]
+            guide.take(id)
+            yield {**_finite(reading), "forced": True}
+
+    @staticmethod
+    def _mask(guide: Any, logits: Any) -> Any:
+        allowed = guide.allowed() if guide else b""
+        if allowed.count(0) == len(allowed):
+            return None
+        return (torch.frombuffer(allowed, dtype=torch.uint8).to(logits.device) > 0)[None, : logits.shape[1]]
+
+
+def _finite(reading: dict[str, Any]) -> dict[str, Any]:
+    if math.isnan(reading["entropy"]):
+        raise Refused(
+            "The model's output is NaN here. In float16 that is an overflow: use float32 or bfloat16. "
+            "Otherwise `check --weights` looks for NaN rows."
+        )
+    return reading

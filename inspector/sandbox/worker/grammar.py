@@ -1,0 +1,92 @@
+"""Regular expressions and JSON schemas as token masks, by llguidance."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import llguidance
+
+from .refusal import Refused
+
+
+class Tokens:
+    """A vocabulary as llguidance asks for it. None is an ID that text never holds: a special token, or no token."""
+
+    bos_token_id = None
+
+    def __init__(self, texts: Sequence[bytes | None], tokenizer_file: Path | None = None) -> None:
+        # One more ID than the model has ends the text, since the model may have no stop token, or several.
+        self.eos_token_id = len(texts)
+        self.tokens = [text or b"\xff<[%d]>" % id for id, text in enumerate([*texts, None])]
+        self.special_token_ids = [id for id, text in enumerate([*texts, None]) if not text]
+        self._ids = {text: id for id, text in enumerate(texts) if text}
+        self._longest = max(map(len, self._ids), default=1)
+        self._tokenizer = None
+        if tokenizer_file and tokenizer_file.is_file():
+            from tokenizers import Tokenizer
+
+            self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+            self._tokenizer.no_truncation()
+            self._tokenizer.no_padding()
+
+    def __call__(self, data: bytes) -> list[int]:
+        """The tokens for text that the pattern forces: the tokenizer's own, unless it alters the text."""
+        if self._tokenizer:
+            ids: list[int] = self._tokenizer.encode(data.decode(errors="replace"), add_special_tokens=False).ids
+            if all(id < self.eos_token_id for id in ids) and b"".join(self.tokens[id] for id in ids) == data:
+                return ids
+        ids = []
+        while size := next((n for n in range(min(len(data), self._longest), 0, -1) if data[:n] in self._ids), 0):
+            ids.append(self._ids[data[:size]])
+            data = data[size:]
+        return ids
+
+    def compiled(self) -> llguidance.LLTokenizer:
+        return llguidance.LLTokenizer(llguidance.TokenizerWrapper(self))
+
+
+def from_hex(texts: Sequence[str | None]) -> list[bytes | None]:
+    return [None if text is None else bytes.fromhex(text) for text in texts]
+
+
+def complaint(matcher: llguidance.LLMatcher) -> str:
+    return " ".join(matcher.get_error().partition("<state>")[0].split())[:400].rstrip(".")
+
+
+def matcher_for(tokenizer: llguidance.LLTokenizer, constraint: Mapping[str, Any]) -> llguidance.LLMatcher:
+    if constraint["kind"] == "regex":
+        grammar = llguidance.LLMatcher.grammar_from_regex(constraint["text"])
+    else:
+        grammar = llguidance.LLMatcher.grammar_from_json_schema(constraint["text"])
+    matcher = llguidance.LLMatcher(tokenizer, grammar, log_level=0)
+    if matcher.is_error():
+        what = "regular expression" if constraint["kind"] == "regex" else "JSON schema"
+        raise Refused(f"llguidance cannot use this {what}: {complaint(matcher)}.")
+    return matcher
+
+
+def allowed_next(matcher: llguidance.LLMatcher, stop_ids: Sequence[int]) -> bytearray:
+    """One byte for each of the model's IDs, not zero where it is allowed. Stop tokens are, once the text matches."""
+    allowed = bytearray(matcher.compute_logit_bias())
+    ends = allowed.pop()
+    if matcher.is_error():
+        raise Refused(f"No token of this vocabulary continues the pattern ({complaint(matcher)}).")
+    for id in stop_ids:
+        if 0 <= id < len(allowed):
+            allowed[id] = ends
+    return allowed
+
+
+class Guide:
+    """One pattern's progress through one output."""
+
+    def __init__(self, tokenizer: llguidance.LLTokenizer, constraint: Mapping[str, Any], stop_ids: Sequence[int]):
+        self._matcher, self._stop_ids = matcher_for(tokenizer, constraint), stop_ids
+
+    def allowed(self) -> bytearray:
+        return allowed_next(self._matcher, self._stop_ids)
+
+    def take(self, id: int) -> None:
+        fits = self._matcher.is_accepting() if id in self._stop_ids else self._matcher.consume_token(id)
+        if not fits:
+            raise Refused(f"The pattern does not allow ID {id} here. Pick an allowed token, or drop the pattern.")

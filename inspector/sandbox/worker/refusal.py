@@ -1,0 +1,2 @@
+class Refused(Exception):
+    """The request cannot be run. The message is for the user, as it stands."""
