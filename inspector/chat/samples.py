@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inspector.engines.chat import Message, Rendered, TemplateFailed, render_chat
@@ -48,6 +48,9 @@ class Conversation:
     variables: Mapping[str, Any] = field(default_factory=dict)
     """Further arguments of `apply_chat_template`, such as `enable_thinking`."""
 
+    def first(self, count: int, generation_prompt: bool = False) -> "Conversation":
+        return replace(self, messages=self.messages[:count], generation_prompt=generation_prompt)
+
 
 def _turns(*texts: str) -> tuple[Message, ...]:
     return tuple({"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts))
@@ -73,6 +76,8 @@ class Template:
         self._lock = threading.RLock()
 
     def render(self, conversation: Conversation) -> Rendered:
+        if self._hang:
+            raise self._hang
         return render_chat(
             self.model,
             conversation.messages,
@@ -82,12 +87,21 @@ class Template:
             variables={**self.variables, **conversation.variables},
         )
 
+    def text_of(self, conversation: Conversation) -> str | None:
+        """None if the template refuses it, as many refuse half a conversation."""
+        try:
+            return self.render(conversation).text
+        except TemplateFailed as failure:
+            if failure.kind == "hang":
+                raise
+            return None
+
     def attempt(self, sample: str, extra: str = "") -> Rendered | TemplateFailed:
         """One of `SAMPLES`, or why it failed. `extra` adds `tools` or a `system` turn to it."""
         with self._lock:
             if (sample, extra) not in self._outcomes:
                 try:
-                    self._outcomes[sample, extra] = self._hang or self.render(with_extra(SAMPLES[sample], extra))
+                    self._outcomes[sample, extra] = self.render(with_extra(SAMPLES[sample], extra))
                 except TemplateFailed as failure:
                     self._outcomes[sample, extra] = failure
                     self._hang = failure if failure.kind == "hang" else None
@@ -117,4 +131,4 @@ def with_extra(conversation: Conversation, extra: str) -> Conversation:
     messages = conversation.messages
     if extra == "system" and _SYSTEM not in messages:
         messages = (_SYSTEM, *messages)
-    return Conversation(messages, conversation.generation_prompt, TOOLS if extra == "tools" else conversation.tools)
+    return replace(conversation, messages=messages, tools=TOOLS if extra == "tools" else conversation.tools)

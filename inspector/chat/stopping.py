@@ -12,6 +12,7 @@ from inspector.engines.chat import TemplateFailed, template_variables
 from inspector.engines.class_tokens import loaded_token
 from inspector.errors import BadInput
 from inspector.model import Model
+from inspector.text import listed
 
 GENERATION_CONFIG = "generation_config.json"
 _ENDS_A_TURN = {"<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end_of_turn|>", "<|END_OF_TURN_TOKEN|>", "<|EOT|>"}
@@ -70,6 +71,18 @@ class Stopping:
     def missed(self) -> tuple[StopList, ...]:
         """The settings that should list the end of the turn, and do not."""
         return tuple(each for each in self.lists if each.kind != "unread" and not self.stops(each))
+
+    @property
+    def hope(self) -> str:
+        """Why the model may stop although some setting misses the end of its turn. Empty if it never does."""
+        kinds, end = {each.kind for each in self.lists}, self.end_of_turn
+        if self.stopped:
+            return f"Only {listed(each.file for each in self.stopped)} stops there."
+        if end and end.id is not None and kinds == {"tokenizer"}:
+            return f"There is no {GENERATION_CONFIG} or config.json here, which might list it."
+        if end and end.id is not None and kinds == {"gguf"} and is_end_of_turn(end.text):
+            return "llama.cpp, which was not run, may know it by name."
+        return ""
 
 
 def is_end_of_turn(token: str | None) -> bool:

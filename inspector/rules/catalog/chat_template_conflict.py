@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+from inspector.chat.spans import shared_start
+from inspector.model.templates import DEFAULT, ChatTemplate
+from inspector.rules import chat_context
+from inspector.rules.findings import Finding
+from inspector.rules.rule import Context, Rule
+from inspector.text import listed, quoted
+
+NAME = "chat-template-conflict"
+_BEFORE = 20
+
+
+def check(context: Context) -> Iterator[Finding]:
+    by_name: dict[str, list[ChatTemplate]] = {}
+    for template in context.model.templates:
+        by_name.setdefault(template.name, []).append(template)
+    for first, *others in by_name.values():
+        if differing := [other for other in others if _as_jinja_reads(other) != _as_jinja_reads(first)]:
+            yield _finding(context, first, differing)
+    holders = ("tokenizer_config.json", "chat_template.json", "chat_template.jinja")
+    if len(context.model.source.files.keys() & holders) > 1:
+        chat_context.require_readable(context.model, *holders)
+
+
+def _as_jinja_reads(template: ChatTemplate) -> str:
+    """Jinja evens out line ends, and drops the last one."""
+    return template.text.replace("\r\n", "\n").removesuffix("\n")
+
+
+def _finding(context: Context, first: ChatTemplate, others: list[ChatTemplate]) -> Finding:
+    copies = [first, others[0]]
+    same = _as_jinja_reads(first)[: shared_start(*map(_as_jinja_reads, copies))]
+    start, line = max(len(same) - _BEFORE, 0), same.count("\n") + 1
+    name = "" if first.name == DEFAULT else f" {quoted(first.name)}"
+    return Finding(
+        NAME,
+        "warning",
+        f"The chat template{name} in {first.file} differs from the one in {listed(o.file for o in others)}, first at "
+        f"line {line:,}.",
+        fix="Decide which copy is right, and make the others equal to it. transformers prefers chat_template.jinja, "
+        "processors also read chat_template.json, and TGI and older libraries read only tokenizer_config.json.",
+        symptom="The same conversation becomes different prompts in different tools, or an edit to one copy has no effect.",
+        evidence=tuple(
+            chat_context.template_evidence(copy, f"has {quoted(_as_jinja_reads(copy)[start:], 3 * _BEFORE)} there")
+            for copy in copies
+        ),
+        reproduce=chat_context.distinct_lines(
+            chat_context.read_template(context.model, first, "first"),
+            chat_context.read_template(context.model, others[0], "second"),
+            "assert first.splitlines() == second.splitlines(), 'the two copies differ'",
+        ),
+        link=chat_context.PAGE,
+    )
+
+
+RULE = Rule(
+    NAME,
+    "Special tokens and chat",
+    summary="The copies of the chat template differ.",
+    why="Each tool prefers another of `chat_template.jinja`, `chat_template.json` and `tokenizer_config.json`, so the "
+    "model is served with another prompt than it was trained or tested with.",
+    severity="Warning.",
+    not_a_fault="Templates with different names, such as `default` and `tool_use`. Line ends, and a final newline.",
+    fix="Make the copies equal.",
+    symptoms=("gibberish", "never-stops", "worse-after-conversion"),
+    check=check,
+)

@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+
+from inspector.chat.special_ids import Mismatch, mismatches
+from inspector.model.special import TOKENIZER_FILES
+from inspector.ranges import IdSet
+from inspector.rules import chat_context, snippets
+from inspector.rules.findings import Finding, Link
+from inspector.rules.naming import token_with_id
+from inspector.rules.rule import Context, Rule
+from inspector.text import listed
+
+NAME = "special-id-mismatch"
+_CONFIGS = ("config.json", "generation_config.json")
+_SYMPTOMS = {
+    "bos": "Code that takes BOS from the config, as converters do, starts the text with another token than the "
+    "tokenizer does, and the output gets worse.",
+    "eos": "The model runs past the end of its text or stops early, depending on which file the engine reads.",
+    "pad": "Padding is taken for text, or text for padding: a classifier reads the wrong position, and batches give "
+    "other results than single texts.",
+}
+
+
+def check(context: Context) -> Iterator[Finding]:
+    model = context.model
+    # A GGUF names each token once.
+    if model.file("gguf"):
+        return
+    context.vocabulary  # noqa: B018 (not checked without one)
+    found = mismatches(model, chat_context.reference_engine(context))
+    for role in _SYMPTOMS:
+        if of_role := [mismatch for mismatch in found if mismatch.role == role]:
+            yield _finding(context, sorted(of_role, key=_is_harmless))
+    chat_context.require_readable(model, *_CONFIGS, *TOKENIZER_FILES)
+    for role in {token.role for token in model.special_tokens if token.file in _CONFIGS} & _SYMPTOMS.keys():
+        chat_context.token_of(context, role)
+
+
+def _is_harmless(mismatch: Mismatch) -> bool:
+    """special_tokens_map.json loses only where transformers ignores it, and then little else reads it."""
+    return mismatch.only_fills_batches or mismatch.named[0].file == "special_tokens_map.json"
+
+
+def _finding(context: Context, found: list[Mismatch]) -> Finding:
+    role, expected = found[0].role, found[0].expected
+    party = expected.file if expected.file in _CONFIGS else "the tokenizer"
+    others = listed(f"{m.named[0].file} names {listed(token_with_id(t.token, t.id) for t in m.named)}" for m in found)
+    harmless = all(map(_is_harmless, found))
+    ids = [token.id for token in (expected, *(token for mismatch in found for token in mismatch.named))]
+    keys = listed(f"`{m.named[0].setting.key}` in {m.named[0].file}" for m in found)
+    aside = " That only fills the finished rows of a batch." if found[0].only_fills_batches else ""
+    return Finding(
+        NAME,
+        "info" if harmless else "warning",
+        f"For {role.upper()}, {party} has {token_with_id(expected.token, expected.id)}, but {others}.{aside}",
+        fix=f"Find out which token the model was trained with. If it is that of {party}, change {keys}"
+        + (", where an ID may be a list of both." if role == "eos" else "."),
+        symptom="None with transformers. Another tool that reads that file uses the other token."
+        if harmless
+        else _SYMPTOMS[role],
+        ids=IdSet.of(id for id in ids if id is not None and id >= 0),
+        evidence=tuple(map(chat_context.token_evidence, (expected, *(t for m in found for t in m.named)))),
+        reproduce=_proof(context, found[0]),
+        link=Link("vocabulary", {"id": str(expected.id)} if expected.id is not None else {}),
+    )
+
+
+def _proof(context: Context, mismatch: Mismatch) -> str:
+    model, expected, other = context.model, mismatch.expected, mismatch.named[0]
+    named = f"named = {chat_context.read_setting(model, other.file, other.setting.key)}"
+    if other.file in TOKENIZER_FILES:
+        return snippets.script(
+            f"own = {expected.token!r}  # The {expected.role}_token that transformers loads.",
+            named,
+            "assert own == (named['content'] if isinstance(named, dict) else named), f'{own} is not {named}'",
+        )
+    if expected.file in _CONFIGS:
+        own = f"own = {chat_context.read_setting(model, expected.file, expected.setting.key)}"
+        own += "\nown = own[0] if isinstance(own, list) else own"
+    else:
+        own = chat_context.read_special_id(context, expected, "own")
+    return snippets.script(
+        own, named, "assert own in (named if isinstance(named, list) else [named]), f'{own} is not {named}'"
+    )
+
+
+RULE = Rule(
+    NAME,
+    "Special tokens and chat",
+    summary="The configs and the tokenizer name different BOS, EOS or PAD tokens.",
+    why="Each tool reads one of these files, so the same model starts, stops or pads differently from one tool to "
+    "the next.",
+    severity="Warning. Info if `generation_config.json` only pads with its EOS, or if the odd one out is a "
+    "`special_tokens_map.json` that transformers ignores.",
+    not_a_fault="Several EOS IDs, of which the tokenizer's is one. A BOS that is the EOS or the decoder's start token. A "
+    "token that only the config names.",
+    fix="Name the token that the model was trained with in every file.",
+    symptoms=("never-stops", "empty-output", "gibberish", "worse-after-conversion"),
+    check=check,
+)

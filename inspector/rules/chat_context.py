@@ -1,0 +1,152 @@
+"""What the rules of special tokens and chat share: the template, the loaded tokens, and lines that render a chat."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from inspector.chat.samples import Conversation, Template
+from inspector.engines import Engine
+from inspector.engines.chat import TemplateFailed, template_variables
+from inspector.engines.class_tokens import is_known_without_engine, loaded_token
+from inspector.formats import catalog
+from inspector.model import Model
+from inspector.model.special import SpecialToken
+from inspector.model.templates import DEFAULT, ChatTemplate
+from inspector.rules import snippets
+from inspector.rules.findings import Evidence, Link
+from inspector.rules.naming import token_with_id
+from inspector.rules.rule import Context, NotChecked
+
+PAGE = Link("chat-template")
+_RENDERER = "from transformers.utils.chat_template_utils import render_jinja_template"
+
+
+def reference_engine(context: Context) -> Engine | None:
+    """transformers, or llama.cpp for a GGUF, if it opens. Each knows special tokens that no file names."""
+    name = "llama.cpp" if context.model.file("gguf") else "transformers"
+    engine = context.open(name).get(name)
+    return engine if isinstance(engine, Engine) and context.model.vocabulary.base else None
+
+
+def token_of(context: Context, role: str) -> SpecialToken | None:
+    """The tokenizer's BOS, EOS or PAD."""
+    engine = reference_engine(context)
+    if engine is None and not is_known_without_engine(context.model, role):
+        raise NotChecked(f"no readable file names the {role} token, and transformers was not run to see its default")
+    return loaded_token(context.model, role, engine)
+
+
+def require_readable(model: Model, *files: str) -> None:
+    for problem in model.problems:
+        if problem.file in files and not problem.recovered:
+            raise NotChecked(f"{problem.file} cannot be read")
+
+
+def own_template(context: Context) -> ChatTemplate | None:
+    """None only if the model really has none."""
+    if context.model.chat_template is None:
+        gguf = [name for name in context.model.source.files if name.lower().endswith(".gguf")]
+        require_readable(context.model, "tokenizer_config.json", "chat_template.json", *catalog.TEMPLATE_FILES, *gguf)
+    return context.model.chat_template
+
+
+def renderer(context: Context, template: ChatTemplate) -> Template:
+    if context.quick:
+        raise NotChecked("it renders the chat template in a worker, and a quick check starts none")
+    return context.shared(_renderer, template.text)
+
+
+def _renderer(context: Context, text: str) -> Template:
+    # Waiting for the engine delays the template's worker, and the files nearly always suffice.
+    known = all(is_known_without_engine(context.model, role) for role in ("bos", "eos"))
+    return Template(
+        context.model, text, template_variables(context.model, None if known else reference_engine(context))
+    )
+
+
+@contextmanager
+def needing_the_template() -> Iterator[None]:
+    try:
+        yield
+    except TemplateFailed:
+        raise NotChecked("the chat template does not render (see chat-template-error)") from None
+
+
+def template_evidence(template: ChatTemplate, value: str) -> Evidence:
+    key = "" if template.file.endswith(".jinja") else "chat_template"
+    return Evidence(template.file, key if template.name == DEFAULT or not key else f"{key} ({template.name})", value)
+
+
+def token_evidence(token: SpecialToken) -> Evidence:
+    return Evidence(token.file, token.setting.key, token_with_id(token.token, token.id))
+
+
+def has_auto_tokenizer(context: Context) -> bool:
+    """Whether reproduce lines can start from `AutoTokenizer`."""
+    base = context.model.vocabulary.base
+    if base is None or base.format in ("gguf", "tiktoken", "tekken"):
+        return False
+    return context.quick or reference_engine(context) is not None
+
+
+def read_template(model: Model, template: ChatTemplate, variable: str = "template") -> str:
+    """Lines that set `variable` to this very copy."""
+    if template.file.endswith(".jinja"):
+        return f"{variable} = Path({snippets.path_of(model, template.file)}).read_text('utf-8')"
+    if model.file("gguf") and template.file not in model.configs.files:
+        key = "tokenizer.chat_template" + ("" if template.name == DEFAULT else f".{template.name}")
+        return f"{snippets.read_gguf(model, template.file)}\n{variable} = gguf_file.fields[{key!r}].contents()"
+    value, stored = f"{snippets.read_json(model, template.file)}['chat_template']", model.configs[template.file]
+    if isinstance(stored["chat_template"], list):
+        return f"{variable} = next(t['template'] for t in {value} if t['name'] == {template.name!r})"
+    return f"{variable} = {value}" + (f"[{template.name!r}]" if isinstance(stored["chat_template"], dict) else "")
+
+
+def render_lines(context: Context, template: ChatTemplate, conversation: Conversation, lists: bool = False) -> str:
+    """Lines that set `text`, and also `tokenizer` if `has_auto_tokenizer`."""
+    model = context.model
+    messages = [
+        {**m, "content": [{"type": "text", "text": m["content"]}]} if lists else m for m in conversation.messages
+    ]
+    options = ["add_generation_prompt=True"] if conversation.generation_prompt else []
+    options += [f"tools={list(conversation.tools)!r}"] if conversation.tools else []
+    chat = "\n".join(["chat = [", *(f"    {message!r}," for message in messages), "]"])
+    if not has_auto_tokenizer(context):
+        tokens = template_variables(model)
+        options += [f"{name}={tokens[name]!r}" for name in ("bos_token", "eos_token") if name in tokens]
+        arguments = ", ".join(["[chat]", "chat_template=template", *options])
+        return f"{_RENDERER}\n{read_template(model, template)}\n{chat}\ntext = render_jinja_template({arguments})[0][0]"
+    lines = [snippets.load_tokenizer(model), chat]
+    picked = template == model.chat_template and template.name == DEFAULT
+    if not picked or template.file not in ("chat_template.jinja", "tokenizer_config.json"):
+        lines.append(read_template(model, template))
+        options.append("chat_template=template")
+    return "\n".join(
+        [*lines, f"text = tokenizer.apply_chat_template({', '.join(['chat', 'tokenize=False', *options])})"]
+    )
+
+
+def read_special_id(context: Context, token: SpecialToken, variable: str) -> str:
+    """Lines that set `variable` to the ID that the tokenizer has for a role."""
+    model = context.model
+    if model.file("gguf"):
+        return (
+            f"{snippets.read_gguf(model, token.file)}\n{variable} = gguf_file.fields[{token.setting.key!r}].contents()"
+        )
+    if has_auto_tokenizer(context):
+        return f"{snippets.load_tokenizer(model)}\n{variable} = tokenizer.{token.role}_token_id"
+    return f"{variable} = {token.id!r}  # The {token.role}_token of the tokenizer."
+
+
+def read_setting(model: Model, file: str, key: str) -> str:
+    """An expression for a config's value, or None."""
+    *nests, last = key.split(".")
+    return snippets.read_json(model, file) + "".join(f"[{nest!r}]" for nest in nests) + f".get({last!r})"
+
+
+def distinct_lines(*parts: str) -> str:
+    """A script in which what several parts load is loaded once."""
+    lines = [line for part in parts for line in part.split("\n")]
+    loads = ("tokenizer = ", "gguf_file = ")
+    return snippets.script(
+        *(line for i, line in enumerate(lines) if not (line.startswith(loads) and line in lines[:i]))
+    )

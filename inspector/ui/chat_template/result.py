@@ -1,0 +1,144 @@
+"""The rendered chat, its tokens, and the tables of stop tokens and markers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from inspector.chat.markers import Encoded
+from inspector.chat.spans import Span
+from inspector.chat.stopping import StopList, Stopping
+from inspector.chat.view import ChatView, Tokens
+from inspector.engines import Engine
+from inspector.engines.chat import TemplateFailed
+from inspector.errors import InspectorError
+from inspector.model import Model
+from inspector.text import counted, printable, quoted, readable
+from inspector.ui import chips, widgets
+
+MOST_CHIPS = 10_000
+_LOOSE = 6
+
+
+def _inside(spans: Sequence[Span]) -> set[int]:
+    return {index for start, end in spans for index in range(start, end)}
+
+
+def _chips(model: Model, view: ChatView, tokens: Tokens) -> list[chips.Chip]:
+    own, split, stop_ids = _inside(tokens.assistant), _inside(tokens.split), view.stop_ids
+    drawn = []
+    for index, chip in enumerate(chips.chips_of(model, tokens.ids[:MOST_CHIPS], tokens.stored[:MOST_CHIPS])):
+        detail = [
+            *(["Written by the assistant"] if index in own else []),
+            *(["A piece of a split marker"] if index in split else []),
+            *(["Ends the assistant's turn"] if index in own and index + 1 not in own and chip.id in stop_ids else []),
+        ]
+        drawn.append(replace(chip, marked=index in split, dimmed=index not in own, detail=tuple(detail)))
+    if tokens.doubled:
+        (extra,) = chips.chips_of(model, [tokens.doubled.id], [tokens.doubled.token])
+        drawn.insert(0, replace(extra, marked=True, detail=("Added only if the text is encoded in a second step",)))
+    return drawn
+
+
+def draw_chat(model: Model, view: ChatView, needed_tools: bool) -> None:
+    if needed_tools:
+        widgets.notice("This template works only with tools, so it was given a sample one.")
+    if view.rendered.content_lists:
+        widgets.caption('This template reads content as a list, so each text was given as `[{"type": "text", …}]`.')
+    if tokens := view.tokens:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.paragraph(
+                f"{counted(len(tokens.ids), 'token')}, of which the assistant writes {len(_inside(tokens.assistant)):,}"
+            )
+            ids = st.toggle("Show IDs", key="chat_ids")
+        with st.container(border=True):
+            chips.show(_chips(model, view, tokens), "chat_tokens", label="Tokens of the rendered chat", ids=ids)
+        widgets.caption(
+            "The assistant's tokens are in colour, and the rest are grey.",
+            "A heavy outline marks a split marker or a second BOS." if tokens.split or tokens.doubled else "",
+            f"Only the first {MOST_CHIPS:,} are drawn." if len(tokens.ids) > MOST_CHIPS else "",
+        )
+        if tokens.doubled:
+            widgets.notice(
+                widgets.joined(
+                    "The template writes",
+                    widgets.token(tokens.doubled.token, "special"),
+                    f"and {tokens.doubled.engine} adds another if you encode the rendered text yourself. Pass "
+                    "`add_special_tokens=False`, or let `apply_chat_template` tokenize.",
+                ),
+                "warning",
+            )
+    with st.expander("The rendered text", expanded=True):
+        st.code(
+            printable(view.rendered.text),
+            None,
+            wrap_lines=True,
+            height="content" if len(view.rendered.text) < 2_000 else 400,
+        )
+
+
+def draw_failure(error: InspectorError, template: str) -> None:
+    if isinstance(error, TemplateFailed) and error.is_refusal:
+        reason = error.detail.removeprefix(f"{error.kind}: ")
+        widgets.answer(
+            f"The template refuses this conversation on purpose: {quoted(reason, 300)}. Edit the turns.", "warning"
+        )
+        return
+    widgets.answer(str(error), "error")
+    if isinstance(error, TemplateFailed) and error.line:
+        st.code(printable("".join(template.split("\n")[error.line - 1 : error.line])), "django", wrap_lines=True)
+
+
+def _token_with_id(token: str | None, id: int | None) -> widgets.Html:
+    return widgets.joined(widgets.token(token, "special"), widgets.muted("no ID" if id is None else str(id)))
+
+
+def _stop_row(stopping: Stopping, each: StopList) -> tuple[widgets.Text, ...]:
+    named = [*(_token_with_id(*pair) for pair in each.tokens[:_LOOSE]), *map(widgets.code, each.strings[:_LOOSE])]
+    if stopping.stops(each):
+        result = widgets.badge("stops", "ok")
+    else:
+        tone: widgets.Tone = "unknown" if each.kind == "unread" else "warning" if stopping.hope else "error"
+        result = widgets.badge("runs on", tone)
+    place = widgets.joined(widgets.code(each.file), widgets.muted(each.key))
+    return result, place, widgets.joined(*named) if named else "nothing", each.readers
+
+
+def draw_stopping(stopping: Stopping | None) -> None:
+    widgets.heading("Where it stops")
+    if stopping is None:
+        widgets.paragraph("The template writes no turn of the assistant, so nothing shows how one ends.")
+        return
+    if end := stopping.end_of_turn:
+        lacking = "That is not a token of this vocabulary, so it can be no stop token." if end.id is None else ""
+        widgets.paragraph("The template ends the assistant's turn with", _token_with_id(end.text, end.id), lacking)
+    else:
+        widgets.paragraph(
+            "The template ends the assistant's turn with plain text. Before fine-tuning, write `{{ eos_token }}` there."
+        )
+    rows = [_stop_row(stopping, each) for each in stopping.lists]
+    widgets.table(("At that token", "Setting", "Stops at", "Read by"), rows, "Stop tokens by file")
+
+
+def _marker_row(model: Model, engine: Engine, encoded: Encoded) -> tuple[widgets.Text, ...]:
+    if encoded.is_single:
+        return widgets.code(encoded.marker.text), widgets.badge("one token", "ok"), str(encoded.ids[0])
+    if not encoded.marker.must_be_one_token:
+        result = widgets.badge("plain text", "info")
+    else:
+        result = widgets.badge("split next to a word" if encoded.only_in_context else "split", "warning")
+    pieces = chips.chips_of(model, encoded.ids, engine.tokens(encoded.ids))
+    shown = (widgets.token(readable(piece.data), piece.kind) for piece in pieces)
+    return widgets.code(encoded.marker.text), result, widgets.joined(*shown, separator="")
+
+
+def draw_markers(model: Model, engine: Engine, tokens: Tokens) -> None:
+    widgets.heading("Markers")
+    if not tokens.markers:
+        widgets.paragraph("The template writes no marker: only plain words set its turns apart.")
+        return
+    worst_first = sorted(tokens.markers, key=lambda e: (e not in tokens.broken_markers, not e.is_single))
+    rows = [_marker_row(model, engine, encoded) for encoded in worst_first]
+    widgets.table(("Marker", f"In {engine.name}", "ID or pieces"), rows, "The template's markers")
+    if any(not encoded.marker.must_be_one_token and not encoded.is_single for encoded in tokens.markers):
+        widgets.caption("Plain text is no fault: models learn markers such as `[INST]` or `<tools>` from their pieces.")
