@@ -58,14 +58,16 @@ def file_size(size: float) -> str:
 
 
 def csv_cell(text: str) -> str:
-    """A spreadsheet runs a cell that starts with one of `=+-@`; an apostrophe before it keeps it text.
-
-    A cell that starts with an apostrophe gets one too, so dropping one leading apostrophe always restores the text.
-    """
-    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else text
+    """A spreadsheet runs a cell that starts with one of `=+-@`; an apostrophe before it keeps it text."""
+    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def without_credentials(name: str) -> str:
-    """An engine's name that may be shown: a server's URL loses its user, password, query and fragment."""
+    """An engine's name that may be shown: a server's URL loses its user, password and query.
+
+    Of its fragment, only the choice of a model or an API stays.
+    """
     scheme, is_url, rest = name.partition("://")
-    return f"{scheme}://{re.split('[?#]', rest.rpartition('@')[2])[0]}" if is_url else name
+    rest = rest.rpartition("@")[2]
+    choice = re.search(r"#(?:model|api)=[^#&]*(?:&(?:model|api)=[^#&]*)?$", rest)
+    return f"{scheme}://{re.split('[?#]', rest)[0]}{choice[0] if choice else ''}" if is_url else name

@@ -10,6 +10,7 @@ from inspector.cli.output import progress
 from inspector.errors import BadInput
 
 if TYPE_CHECKING:
+    from inspector.engines import Engine
     from inspector.model import Model
 
 ModelName = Annotated[
@@ -33,6 +34,15 @@ def opened(name: str, trust_remote_code: bool = False, *, say_notes: bool = True
     for note in model.notes if say_notes else ():
         progress(note, lasting=True)
     return model, access
+
+
+def started(model: "Model", name: str | None, access: Access) -> "Engine":
+    from inspector.engines import open_engine
+
+    engine = open_engine(model, name, access, progress)
+    if note := engine.info.details.get("note"):
+        progress(note, lasting=True)
+    return engine
 
 
 def read_text(argument: str) -> str:

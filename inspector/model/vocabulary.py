@@ -101,6 +101,13 @@ class Vocabulary:
     def all_kinds(self) -> list[Kind]:
         return list(map(self._kind, self.ids, self.tokens))
 
+    @property
+    def all_files(self) -> list[str | None]:
+        files: list[str | None] = [self.base.file if self.base else None] * len(self.ids)
+        for id in (*self.added, *self._other_files):
+            files[bisect_left(self.ids, id)] = self.file_of(id)
+        return files
+
     @cached_property
     def scores(self) -> Mapping[int, float]:
         return dict(zip(self.base.ids, self.base.scores, strict=True)) if self.base and self.base.scores else {}

@@ -14,12 +14,11 @@ def decode(
     format: options.Format = "text",
 ) -> None:
     """Turn IDs into text."""
-    from inspector.engines import open_engine
     from inspector.engines.encoding import decode_ids, parse_ids
 
     numbers = parse_ids(" ".join(map(options.read_text, ids)))
     opened, access = options.opened(model, trust_remote_code)
-    encoding = decode_ids(open_engine(opened, engine, access, output.progress), numbers, skip_special_tokens)
+    encoding = decode_ids(options.started(opened, engine, access), numbers, skip_special_tokens)
     if lacking := [str(id) for id, token in zip(encoding.ids, encoding.tokens, strict=True) if token is None]:
         output.progress(f"{encoding.engine} has no token for {', '.join(lacking[:10])}.", lasting=True)
     if format == "json":

@@ -17,11 +17,10 @@ def encode(
     format: options.Format = "text",
 ) -> None:
     """Turn a text into IDs. Saved truncation and padding are off."""
-    from inspector.engines import open_engine
     from inspector.engines.encoding import encode_text
 
     opened, access = options.opened(model, trust_remote_code)
-    chosen = open_engine(opened, engine, access, output.progress)
+    chosen = options.started(opened, engine, access)
     encoding = encode_text(chosen, options.read_text(text), not no_special_tokens)
     if format == "json":
         return output.print_json(encoding)
