@@ -44,9 +44,15 @@ def locate_on_hub(text: str, access: Access) -> Location:
 
 
 def _local(path: Path, typed: str) -> Location:
-    if path.is_dir():
+    # Part of a diffusion pipeline opens through the pipeline, where its text encoder is.
+    is_part = (
+        path.name.startswith("tokenizer") and not path.is_symlink() and (path.parent / "model_index.json").is_file()
+    )
+    if path.is_dir() and not is_part:
         return Location(FolderStore(path, typed))
-    return Location(FolderStore(path.parent, os.path.dirname(typed) or ".", named_file=path.name), path.name)  # noqa: PTH120
+    return Location(
+        FolderStore(path.parent, os.path.dirname(typed.rstrip("/")) or ".", named_file=path.name), path.name
+    )
 
 
 def _upload(text: str, access: Access) -> Location:

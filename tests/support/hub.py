@@ -1,0 +1,117 @@
+"""A Hub of our own on loopback, which can be told to misbehave."""
+
+import json
+import re
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
+
+COMMIT = "1" * 40
+
+
+@dataclass
+class Repository:
+    folder: Path
+    token: str | None = None
+    gated: bool = False
+    commit: str = COMMIT
+
+
+@dataclass
+class MockHub:
+    address: str = ""
+    repositories: dict = field(default_factory=dict)
+    faults: dict = field(default_factory=dict)
+    """From part of a URL to a status, "stall", "cut", "ignore-range" or "html"."""
+    requests: list = field(default_factory=list)
+    """Each request's path and its Authorization header."""
+    bytes_sent: int = 0
+    closing: threading.Event = field(default_factory=threading.Event)
+
+    def add(self, name, folder, **options):
+        self.repositories[name] = Repository(Path(folder), **options)
+        return name
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        hub = self.server.hub
+        hub.requests.append((self.path, self.headers.get("authorization")))
+        self.fault = next((fault for part, fault in hub.faults.items() if part in self.path), None)
+        if isinstance(self.fault, int):
+            return self.answer(self.fault, b"no", {"retry-after": "3600"})
+        if self.fault == "stall":
+            return hub.closing.wait(30)
+        if self.fault == "html":
+            return self.answer(200, b"<html>Log in to this network</html>")
+        url = urlsplit(self.path)
+        if url.path == "/api/models":
+            wanted = parse_qs(url.query)["search"][0]
+            return self.answer(200, json.dumps([{"id": name} for name in hub.repositories if wanted in name]).encode())
+        route = re.fullmatch(r"(?:/api/models)?/(.+?)/(revision|resolve)/([^/]+)/?(.*)", url.path)
+        name, action, revision, path = map(unquote, route.groups())
+        repository = hub.repositories.get(name)
+        allowed = repository and (
+            not repository.token or self.headers.get("authorization") == f"Bearer {repository.token}"
+        )
+        if not allowed and not (repository and repository.gated):
+            return self.answer(401, b"", {"x-error-code": "RepoNotFound"})
+        if revision not in ("main", repository.commit):
+            return self.answer(404, b"", {"x-error-code": "RevisionNotFound"})
+        if action == "revision":
+            return self.list_files(repository)
+        if not allowed:
+            return self.answer(401, b"", {"x-error-code": "GatedRepo"})
+        return self.send_file(repository.folder / path, repository.commit)
+
+    do_HEAD = do_GET
+
+    def list_files(self, repository):
+        files = [file for file in repository.folder.rglob("*") if file.is_file()]
+        siblings = [{"rfilename": f.relative_to(repository.folder).as_posix(), "size": f.stat().st_size} for f in files]
+        self.answer(200, json.dumps({"sha": repository.commit, "siblings": siblings}).encode())
+
+    def send_file(self, file, commit):
+        size, headers = (
+            file.stat().st_size,
+            {"x-repo-commit": commit, "etag": f'"{sha256(file.name.encode()).hexdigest()}"'},
+        )
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("range", ""))
+        if not asked or self.fault == "ignore-range":
+            return self.answer(200, file.read_bytes(), headers)
+        first, last = int(asked[1]), min(int(asked[2]), size - 1)
+        if first >= size:
+            return self.answer(416, b"", {"content-range": f"bytes */{size}"})
+        with file.open("rb") as stream:
+            stream.seek(first)
+            body = stream.read(last - first + 1)
+        return self.answer(206, body, {**headers, "content-range": f"bytes {first}-{last}/{size}"})
+
+    def answer(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in {"content-length": str(len(body)), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.server.hub.bytes_sent += len(body)
+            with suppress(OSError):
+                self.wfile.write(body[: len(body) // 2] if self.fault == "cut" else body)
+
+
+@contextmanager
+def mock_hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.hub = hub = MockHub(f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield hub
+        finally:
+            hub.closing.set()
+            server.shutdown()

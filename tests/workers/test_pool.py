@@ -1,0 +1,112 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import psutil
+import pytest
+
+from inspector.errors import WorkerDied, WorkerHung, WorkerOutOfMemory, WorkerRaised, WorkerTimedOut
+from inspector.workers import Spec, call, pool, stream
+from inspector.workers.pool import Pool
+
+SCRIPT = Path(__file__).with_name("service.py")
+
+
+@pytest.fixture
+def spec(request):
+    yield Spec("The test worker", SCRIPT, owner=request.node.name, memory_mb=100)
+    pool().end(lambda spec: spec.script == SCRIPT)
+
+
+def test_any_plain_data_crosses_and_the_worker_stays_warm(spec):
+    pid = call(spec, "pid")
+    for value in ("\ud800\n\x00é", [1.5, None], {"a": [True]}):
+        assert call(spec, "echo", {"value": value}) == value
+    assert call(spec, "pid") == pid
+
+
+def test_it_inherits_no_secret_and_no_keyboard(spec, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    monkeypatch.setenv("PYTHONPATH", "secret")
+    seen = call(spec, "surroundings")
+    assert "secret" not in seen["variables"].values()
+    assert (seen["variables"]["HF_HUB_OFFLINE"], seen["stdin"]) == ("1", "")
+
+
+def test_a_panic_is_a_message_and_the_worker_lives(spec):
+    pid = call(spec, "pid")
+    with pytest.raises(WorkerRaised, match="panicked"):
+        call(spec, "panic")
+    assert call(spec, "pid") == pid
+
+
+def test_a_failed_start(spec):
+    with pytest.raises(WorkerRaised, match="ValueError: no such file"):
+        call(replace(spec, setup={"fail": True}), "pid")
+
+
+@pytest.mark.parametrize(
+    ("method", "limits", "error", "words"),
+    [
+        ("abort", {}, WorkerDied, "out of bounds"),
+        ("spin", {"cpu_seconds": 0.2}, WorkerHung, "CPU time"),
+        ("sleep", {"seconds": 0.5, "cpu_seconds": 0.2}, WorkerTimedOut, "no answer"),
+        ("grow", {}, WorkerOutOfMemory, "100 MB"),
+    ],
+)
+def test_a_lost_worker_is_a_message_and_the_next_call_works(spec, method, limits, error, words):
+    pid = call(spec, "pid")
+    with pytest.raises(error, match=words):
+        call(spec, method, **limits)
+    assert not psutil.pid_exists(pid)
+    assert call(spec, "echo", {"value": 1}) == 1
+
+
+def test_killed_in_the_middle_of_a_call(spec):
+    threading.Timer(0.3, psutil.Process(call(spec, "pid")).kill).start()
+    with pytest.raises(WorkerDied):
+        call(spec, "sleep")
+    assert call(spec, "echo", {"value": 1}) == 1
+
+
+def test_an_abandoned_stream_is_drained(spec):
+    pid = call(spec, "pid")
+    with closing(stream(spec, "count")) as numbers:
+        assert list(islice(numbers, 3)) == [1, 2, 3]
+    assert call(spec, "pid") == pid
+
+
+def test_callers_never_get_each_others_answers(spec):
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(lambda n: call(spec, "echo", {"value": n}), range(200))) == list(range(200))
+
+
+@pytest.mark.parametrize("limit", [{"max_workers": 2}, {"max_workers_mb": 30}, {"idle_seconds": 1e-9}])
+def test_the_least_recently_used_idle_worker_goes_first(spec, set_limits, limit):
+    set_limits(**limit)
+    own, specs = Pool(), [replace(spec, owner=name) for name in "abcde"]
+    with own.lease(specs[0]):
+        for other in specs[1:]:
+            with own.lease(other):
+                pass
+        own.sweep()
+        assert own.is_warm(specs[0]) and not own.is_warm(specs[1])
+    own.end()
+    assert not own.workers()
+
+
+def test_no_worker_outlives_a_killed_parent():
+    code = (
+        "from pathlib import Path; from inspector.workers import *; import sys\n"
+        "spec = Spec('', Path(sys.argv[1])); print(call(spec, 'pid'), flush=True); call(spec, 'spin')"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, SCRIPT], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    _, alive = psutil.wait_procs([worker], timeout=10)
+    assert not alive or worker.status() == psutil.STATUS_ZOMBIE
