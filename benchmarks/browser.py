@@ -22,7 +22,8 @@ _QUIET = ("--disable-background-networking", "--disable-component-update", "--di
 _SETTLED = """() => {
     const app = document.querySelector('[data-testid="stApp"]');
     const busy = app?.dataset.testScriptState !== "notRunning" || document.querySelector('[data-stale="true"]')
-        || document.querySelector('[data-testid="stSkeleton"]') || !document.querySelector('[data-testid="stElementContainer"]');
+        || document.querySelector('[data-testid="stSkeleton"]')
+        || !document.querySelector('[data-testid="stElementContainer"]');
     if (busy || !window.calmSince) window.calmSince = performance.now();
     return !busy && performance.now() - window.calmSince > 400;
 }"""

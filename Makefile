@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+# Whole files go to one process, so that their tests share warm workers.
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile -ra
+
+.PHONY: run install test test-slow lint bench docs screenshot
+
+run: install
+	$(BIN)/streamlit run app.py
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"
+	touch $@
+
+test: install
+	$(PYTEST)
+
+test-slow: install
+	$(PYTEST) -m "slow and not gpu"
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(TOPICS)
+
+docs: install
+	$(BIN)/python -m scripts.write_docs
+
+screenshot: install
+	$(BIN)/python -m scripts.take_screenshot
