@@ -14,8 +14,8 @@ Source = Literal["search", "text", "corpus"]
 class Remedy:
     """A way of loading that was tried, and made the engines agree."""
 
-    engines: tuple[str, ...]
-    """Those that were loaded differently."""
+    engine: str
+    """The one that was loaded differently."""
     code: str
     outcome: str
 
@@ -57,6 +57,20 @@ class Difference:
         if not self.matters:
             return "tie" if self.tie else "by design"
         return "ordinary text" if self.ordinary else "exotic text only"
+
+    @property
+    def options(self) -> str:
+        skipping = "" if self.skip_special_tokens is None else f", skip_special_tokens={self.skip_special_tokens}"
+        return f"add_special_tokens={self.add_special_tokens}{skipping}"
+
+    @property
+    def camps(self) -> list[list[str]]:
+        """The engines that answer alike on the example. One that was not asked to decode it is in none."""
+        camps: dict[object, list[str]] = {}
+        for name, answer in (self.decoded or self.ids).items():
+            if answer is not None or name in self.errors:
+                camps.setdefault((answer, self.errors.get(name)), []).append(name)
+        return list(camps.values())
 
 
 @dataclass(frozen=True)
@@ -102,6 +116,19 @@ class DiffResult:
     def disagreements(self) -> tuple[Difference, ...]:
         """All but the ties and the differences by design."""
         return tuple(difference for difference in self.differences if difference.matters)
+
+    def other_ids(self, a: str, b: str) -> int | None:
+        return next((pair.other_ids for pair in self.agreement if {pair.a, pair.b} == {a, b}), None)
+
+    def extent(self, difference: Difference) -> str:
+        """How much a difference matters, in a few words."""
+        parts = [] if difference.matters and self.source != "search" else [difference.label]
+        if self.source != "text":
+            parts.append(counted(difference.count, "probe" if self.source == "search" else "text"))
+        if self.source != "text" and difference.reach:
+            share = "under 0.1%" if difference.reach < 0.001 else f"{difference.reach:.1%}"
+            parts.append(f"{share} of {'the ordinary ones' if self.source == 'search' else 'the corpus'}")
+        return ", ".join(parts)
 
     @property
     def verdict(self) -> str:

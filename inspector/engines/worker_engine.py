@@ -40,8 +40,7 @@ class WorkerEngine(Engine):
             if "exit status -9" in error.problem:
                 raise
             raise self._refusal(error.problem) from None
-        special = {role: (token, id) for role, (token, id) in described.pop("special_tokens", {}).items()}
-        self.info = EngineInfo(**described, special_tokens=special)
+        self.info = _info(described)
 
     def _refusal(self, cause: str) -> EngineUnavailable:
         return EngineLoadFailed(f"{self.name} cannot load the tokenizer of {self.model.name}: {cause.rstrip('.')}.")
@@ -67,6 +66,34 @@ class WorkerEngine(Engine):
 
     def pipeline(self) -> str | None:
         return str(self.call("pipeline")) if self.info.is_fast else None
+
+    def inside(self, function: str, calls: Sequence[Sequence[Any]]) -> list[Any]:
+        """A function of `scripts/rust_stages.py`, once for each list of arguments. None where it cannot be run."""
+        try:
+            results = self.call("inside", function=function, calls=list(calls))
+        except WorkerRaised:
+            return [None] * len(calls)
+        return [None if isinstance(result, dict) and "error" in result else result for result in results]
+
+
+class Reloaded(WorkerEngine):
+    """A transformers engine loaded another way, inside its own warm worker. It raises `WorkerRaised` if it fails."""
+
+    def __init__(self, engine: WorkerEngine, loader: str, arguments: Mapping[str, Any]) -> None:
+        self.name, self.model, self.spec = engine.name, engine.model, engine.spec
+        self._how = {"loader": loader, "arguments": dict(arguments)}
+        self.info = _info(self.call("describe"))
+
+    def call(self, method: str, **params: Any) -> Any:
+        return workers.call(self.spec, "reloaded", {"how": self._how, "method": method, "params": params})
+
+    def close(self) -> None:
+        workers.call(self.spec, "reloaded", {"how": None, "method": "", "params": {}})
+
+
+def _info(described: dict[str, Any]) -> EngineInfo:
+    special = {role: (token, id) for role, (token, id) in described.pop("special_tokens", {}).items()}
+    return EngineInfo(**described, special_tokens=special)
 
 
 def _outcomes(results: list[Any]) -> list[Any]:

@@ -45,3 +45,9 @@ class Service:
 
     def offsets(self, text: str, special: bool) -> None:
         return None
+
+    def inside(self, function: str, calls: list[list[Any]]) -> list[Any]:
+        """It does not split words. As strings, its pieces keep the characters that it has no ID for."""
+        if function != "observe":
+            return [None] * len(calls)
+        return self.each(lambda arguments: {"pieces": self.processor.encode(arguments[0], out_type=str)}, calls)

@@ -1,6 +1,9 @@
 """The tokenizers library, of any release."""
 
+import runpy
 from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import tokenizers
@@ -49,3 +52,10 @@ class Service:
 
     def pipeline(self) -> Any:
         return self.tokenizer.to_str()
+
+    @cached_property
+    def _stages(self) -> dict[str, Any]:
+        return runpy.run_path(str(Path(__file__).with_name("rust_stages.py")))
+
+    def inside(self, function: str, calls: list[list[Any]]) -> list[Any]:
+        return self.each(lambda arguments: self._stages[function](self.tokenizer, *arguments), calls)

@@ -1,29 +1,51 @@
-"""`AutoTokenizer`, of any release of transformers."""
+"""`AutoTokenizer`, or the tokenizer of `AutoProcessor`, of any release of transformers."""
 
+import runpy
 import sys
 from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 ROLES = ("bos", "eos", "pad", "unk", "sep", "cls", "mask")
-SETTINGS = ("model_max_length", "legacy", "add_prefix_space", "add_bos_token", "add_eos_token", "padding_side")
+SETTINGS = (
+    *("model_max_length", "legacy", "add_prefix_space", "add_bos_token", "add_eos_token", "padding_side"),
+    *("clean_up_tokenization_spaces", "split_special_tokens", "do_lower_case"),
+)
+FLAGS = ("normalized", "lstrip", "rstrip", "single_word", "special")
 
 
 class Service:
     each: Callable[..., list[Any]]
 
-    def __init__(self, folder: str, slow: bool, trust_remote_code: bool) -> None:
-        if not trust_remote_code:
-            # A tokenizer needs no torch, and finding it costs seconds. A repository's own code may import it.
+    def __init__(
+        self,
+        folder: str,
+        slow: bool,
+        trust_remote_code: bool,
+        loader: str = "AutoTokenizer",
+        arguments: dict[str, Any] | None = None,
+    ) -> None:
+        if not trust_remote_code and loader != "AutoProcessor":
+            # A tokenizer needs no torch, and finding it costs seconds. A processor or a repository's code may.
             sys.modules["torch"] = None  # type: ignore[assignment]
         import transformers
 
-        transformers.logging.set_verbosity_error()
+        if hasattr(transformers, "logging"):
+            transformers.logging.set_verbosity_error()
         self.version = transformers.__version__
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, use_fast=not slow, trust_remote_code=trust_remote_code
+        self.setup = (folder, slow, trust_remote_code)
+        self.tried: tuple[Any, Service] | None = None
+        options = {"use_fast": not slow} if loader == "AutoTokenizer" else {}
+        loaded = getattr(transformers, loader).from_pretrained(
+            folder, trust_remote_code=trust_remote_code, **options, **(arguments or {})
         )
-        if self.tokenizer is False:
-            raise ValueError("AutoTokenizer returned False instead of a tokenizer")
+        if loaded is False:
+            raise ValueError(f"{loader} returned False instead of a tokenizer")
+        self.processor = loaded if loader == "AutoProcessor" and hasattr(loaded, "tokenizer") else None
+        self.tokenizer = loaded if self.processor is None else loaded.tokenizer
+        if not hasattr(self.tokenizer, "convert_ids_to_tokens"):
+            raise ValueError(f"{loader} returned {type(loaded).__name__}, which holds no tokenizer")
         self.description = self._describe()
 
     def describe(self) -> dict[str, Any]:
@@ -32,7 +54,8 @@ class Service:
     def _describe(self) -> dict[str, Any]:
         tokenizer = self.tokenizer
         named = {role: getattr(tokenizer, f"{role}_token", None) for role in ROLES}
-        details = {key: getattr(tokenizer, key, None) for key in (*SETTINGS, "clean_up_tokenization_spaces")}
+        details = {key: getattr(tokenizer, key, None) for key in SETTINGS}
+        details["processor_class"] = None if self.processor is None else type(self.processor).__name__
         return {
             "library": "transformers",
             "version": self.version,
@@ -41,7 +64,8 @@ class Service:
             "size": len(tokenizer),
             "added_tokens": getattr(tokenizer, "get_added_vocab", dict)(),
             "special_tokens": {role: [str(t), self.ids([str(t)])[0]] for role, t in named.items() if t is not None},
-            "details": {key: value for key, value in details.items() if isinstance(value, bool | int | float | str)},
+            "details": {key: value for key, value in details.items() if isinstance(value, bool | int | float | str)}
+            | {"model_input_names": list(getattr(tokenizer, "model_input_names", ()))},
         }
 
     def encode(self, texts: list[str], special: bool) -> list[Any]:
@@ -72,3 +96,46 @@ class Service:
 
     def pipeline(self) -> Any:
         return self.tokenizer.backend_tokenizer.to_str()
+
+    def reloaded(self, how: dict[str, Any] | None, method: str, params: dict[str, Any]) -> Any:
+        """Calls a second tokenizer, loaded with another `loader` or other `arguments`. None lets it go."""
+        if self.tried is None or self.tried[0] != how:
+            self.tried = None
+            if how is None:
+                return None
+            self.tried = (how, Service(*self.setup, **how))
+        return getattr(self.tried[1], method)(**params)
+
+    @cached_property
+    def _stages(self) -> dict[str, Any]:
+        return runpy.run_path(str(Path(__file__).with_name("rust_stages.py")))
+
+    def inside(self, function: str, calls: list[list[Any]]) -> list[Any]:
+        if self.description["is_fast"]:
+            backend = self.tokenizer.backend_tokenizer
+            return self.each(lambda arguments: self._stages[function](backend, *arguments), calls)
+        slow: Any = {"observe": self._observe_slow, "components": self._slow_components}.get(function)
+        return self.each(lambda arguments: slow and slow(*arguments), calls)
+
+    def _observe_slow(self, text: str) -> dict[str, Any]:
+        """The words that a slow class hands to its BPE or WordPiece, heard by standing in for that method."""
+        wordpiece = getattr(self.tokenizer, "wordpiece_tokenizer", None)
+        owner, method = (self.tokenizer, "bpe") if wordpiece is None else (wordpiece, "tokenize")
+        if not callable(real := getattr(owner, method, None)):
+            return {"pieces": self.tokenizer.tokenize(text)} if hasattr(self.tokenizer, "sp_model") else {}
+        words = []
+
+        def listening(word: str) -> Any:
+            words.append(word)
+            return real(word)
+
+        setattr(owner, method, listening)
+        try:
+            self.tokenizer.tokenize(text)
+        finally:
+            setattr(owner, method, real)
+        return {"words": words}
+
+    def _slow_components(self) -> dict[str, Any]:
+        added = self.tokenizer.added_tokens_decoder.values()
+        return {"added_tokens": {token.content: {flag: getattr(token, flag) for flag in FLAGS} for token in added}}

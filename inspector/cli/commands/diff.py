@@ -1,0 +1,61 @@
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from inspector.cli import options, output
+from inspector.errors import BadInput
+
+
+def diff(
+    model: options.ModelName,
+    engines: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Two or more engines. By default, all that the model offers.")
+    ] = None,
+    text: Annotated[str | None, typer.Option(help="Compare on this text, or - for standard input.")] = None,
+    corpus: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Compare on a text, JSON Lines, CSV or Parquet file.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The corpus's column or key. By default, text.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The corpus's encoding, if not UTF-8 or UTF-16.")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Try a few hundred probes, not the whole vocabulary, and no remedies.")
+    ] = False,
+    no_remedies: Annotated[
+        bool, typer.Option("--no-remedies", help="Do not load transformers again to find what makes them agree.")
+    ] = False,
+    trust_remote_code: options.TrustRemoteCode = False,
+    format: options.Format = "text",
+) -> None:
+    """Find the texts on which engines disagree, and the stage at fault.
+
+    With no text it searches by itself. Exits 1 on a disagreement, ties and differences by design aside.
+    """
+    from inspector.cli.differences import print_diff
+    from inspector.diff.engines import diff_model
+    from inspector.diff.search import FULL, QUICK
+    from inspector.formats.corpus import open_corpus
+
+    if text is not None and corpus is not None:
+        raise BadInput("--text and --corpus exclude each other.", "Give one of them.")
+    if corpus is None and (column or encoding):
+        raise BadInput("--column and --encoding describe a corpus.", "Give --corpus too.")
+    names = None if engines is None else [name.strip() for name in engines.split(",") if name.strip()]
+    with ExitStack() as stack:
+        texts = None if corpus is None else stack.enter_context(open_corpus(corpus, column=column, encoding=encoding))
+        opened, access = options.opened(model, trust_remote_code)
+        result = diff_model(
+            opened,
+            names,
+            access,
+            text=None if text is None else options.read_text(text),
+            corpus=texts,
+            budget=QUICK if quick else replace(FULL, remedies=not no_remedies),
+            progress=output.progress,
+        )
+    (output.print_json if format == "json" else print_diff)(result)
+    raise typer.Exit(bool(result.disagreements))
+
+
+COMMAND = diff
