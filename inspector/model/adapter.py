@@ -1,5 +1,6 @@
 """A PEFT adapter, laid over the base model that it names."""
 
+import os
 from dataclasses import dataclass, replace
 
 from inspector.access import Access
@@ -30,6 +31,10 @@ def is_adapter(source: Source) -> bool:
     return CONFIG in source.files and not any(name.startswith(("model", "pytorch_model")) for name in source.weights)
 
 
+def _is_pinned(name: str, revision: object) -> bool:
+    return isinstance(revision, str) and bool(revision) and not os.path.exists(name)  # noqa: PTH110 (never raises)
+
+
 def over_its_base(source: Source, access: Access) -> Source:
     """The adapter's files, and the base model's for whatever it lacks."""
     reader, name, revision = Reader(source), None, None
@@ -40,7 +45,7 @@ def over_its_base(source: Source, access: Access) -> Source:
         return replace(source, base_problem=f"{CONFIG} names no base model")
     try:
         # Only the user's own folder may name another folder; a repository or an upload gets the Hub.
-        if source.store.folder and not source.name.startswith(UPLOAD_PREFIX):
+        if source.store.folder and not source.name.startswith(UPLOAD_PREFIX) and not _is_pinned(name, revision):
             location = locate(name, access)
         else:
             location = locate_on_hub(f"{name}@{revision}" if isinstance(revision, str) else name, access)
