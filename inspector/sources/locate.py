@@ -50,9 +50,7 @@ def _local(path: Path, typed: str) -> Location:
     )
     if path.is_dir() and not is_part:
         return Location(FolderStore(path, typed))
-    return Location(
-        FolderStore(path.parent, os.path.dirname(typed.rstrip("/")) or ".", named_file=path.name), path.name
-    )
+    return Location(FolderStore(path.parent, str(Path(typed).parent), named_file=path.name), path.name)
 
 
 def _upload(text: str, access: Access) -> Location:

@@ -34,7 +34,7 @@ def to_json(vocabulary: Vocabulary, ids: Sequence[int] | None = None, trained: T
 
 
 def to_csv(vocabulary: Vocabulary, ids: Sequence[int] | None = None, trained: Trained | None = None) -> str:
-    """`token` is made inert for spreadsheets and terminals; `bytes` is always exact. The BOM tells Excel it is UTF-8."""
+    """`token` is made inert for spreadsheets and terminals; `bytes` is exact. The BOM tells Excel it is UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns(trained))

@@ -40,7 +40,7 @@ class CloseUp:
     @property
     def title(self) -> str:
         marks = [f"{mark.label}: {mark.ids}" for mark in self.marks]
-        return "; ".join(marks) or f"Where {listed(self.ending)} {'ends' if len(self.ending) == 1 else 'end'}"
+        return "; ".join(marks) or f"The end of the {listed(name.lower() for name in self.ending)}"
 
 
 @dataclass(frozen=True)

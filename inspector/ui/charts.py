@@ -1,12 +1,15 @@
 """One style for every chart. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
 import html
+from collections.abc import Callable
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from inspector.text import visible
+
+Points = list[dict[str, Any]]
 
 ERROR = "#d55e00"
 WARNING = "#e69f00"
@@ -27,8 +30,15 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def show(figure: go.Figure, key: str, *, height: int = 260, selectable: bool = False) -> list[dict[str, Any]]:
-    """Draws it. If `selectable`, gives the points that are selected."""
+def show(
+    figure: go.Figure,
+    key: str,
+    *,
+    height: int = 260,
+    selectable: bool = False,
+    on_pick: Callable[[Points], None] | None = None,
+) -> Points:
+    """Draws it. If `selectable`, gives the points that are selected; `on_pick` is told them before the next run."""
     figure.update_layout(
         height=height,
         margin={"l": 4, "r": 4, "t": 28 if figure.layout.title.text or len(figure.data) > 1 else 8, "b": 4},
@@ -37,9 +47,13 @@ def show(figure: go.Figure, key: str, *, height: int = 260, selectable: bool = F
         title={"text": figure.layout.title.text or "", "font": {"size": 14}},
     )
     config = {"displayModeBar": False}
-    if not selectable:
+    if not selectable and on_pick is None:
         st.plotly_chart(figure, key=key, config=config)
         return []
-    return list(
-        st.plotly_chart(figure, key=key, config=config, on_select="rerun", selection_mode="points").selection.points
-    )
+
+    def picked() -> None:
+        if on_pick:
+            on_pick(list(st.session_state[key].selection.points))
+
+    st.plotly_chart(figure, key=key, config=config, on_select=picked, selection_mode="points")
+    return list(st.session_state[key].selection.points)

@@ -34,6 +34,8 @@ def draw(on_start_page: bool) -> None:
             with engine_place:
                 _file_choice(model)
                 _engine_choice(model)
+            for note in model.notes:
+                widgets.caption(note)
 
 
 def _open(name: str, on_start_page: bool) -> None:

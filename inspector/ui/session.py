@@ -161,7 +161,10 @@ def engine(model: Model, name: str | None = None) -> Engine:
     name = name or engine_name(model)
     require_confirmed(name)
     with widgets.working() as progress:
-        return open_engine(model, name, access(model.name), progress)
+        opened = open_engine(model, name, access(model.name), progress)
+    if note := opened.info.details.get("note"):
+        widgets.caption(note)
+    return opened
 
 
 def remembered(model: Model, key: Hashable, compute: Callable[[Progress], T]) -> T:

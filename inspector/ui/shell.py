@@ -13,7 +13,7 @@ from inspector.settings import variable
 from inspector.ui import examples, model_bar, navigation, session, visitors, widgets
 from inspector.ui.components import asset
 
-_STYLE = f"<style>{asset('palette.css')}{asset('chips.css')}{asset('page.css')}</style>"
+_STYLE = f"<style>{''.join(asset(f'{name}.css') for name in ('palette', 'chips', 'page', 'id_map'))}</style>"
 _log = logging.getLogger("inspector")
 
 

@@ -1,0 +1,69 @@
+"""Under the picture: looking up one ID, and every added token."""
+
+import streamlit as st
+
+from inspector.engines import Engine, engine_names, open_engines
+from inspector.errors import InspectorError
+from inspector.model import Model
+from inspector.tables.id_lookup import AddedRow, added_tokens, who_knows
+from inspector.text import quoted
+from inspector.ui import session, widgets
+
+_MOST_ROWS = 150
+_KNOWS = {True: widgets.badge("yes", "ok"), False: widgets.Html("<b>no</b>"), None: widgets.badge("unknown", "unknown")}
+
+
+def asked_id() -> int | None:
+    text = (st.session_state.get("id") or st.query_params.get("id", "")).strip().replace(",", "").replace("_", "")
+    return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
+def draw_lookup(model: Model) -> None:
+    widgets.heading("Look up an ID")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input("ID", key="id", bind="query-params", placeholder="The number in your error", width=260)
+        everyone = st.toggle("Ask every engine")
+    if (id := asked_id()) is None:
+        if text.strip():
+            widgets.notice(f"{quoted(text)} is not an ID: those are whole numbers from 0.", "warning")
+        return
+    names = [session.engine_name(model), *(engine_names(model) if everyone else ())]
+    with widgets.working() as progress:
+        engines = open_engines(model, list(dict.fromkeys(names)), session.access(), progress)
+    rows = (
+        (
+            witness.who,
+            _KNOWS[witness.knows],
+            None if witness.token is None else widgets.token(witness.token),
+            witness.remark,
+        )
+        for witness in who_knows(model, id, engines)
+    )
+    widgets.table(("Who", f"Knows {id}", "As", "Remark"), rows, "Who knows this ID")
+
+
+def draw_added_tokens(model: Model) -> None:
+    widgets.heading("Added tokens")
+    engine: Engine | None = None
+    try:
+        engine = session.engine(model)
+    except InspectorError as failure:
+        widgets.notice(f"The loaded IDs are unknown. {failure}", "unknown")
+    rows = session.remembered(model, ("added", engine and engine.name), lambda _: added_tokens(model, engine))
+    if not rows:
+        widgets.paragraph("No file declares an added token.")
+        return
+    if len(rows) > _MOST_ROWS:
+        wanted = st.text_input(f"Search these {len(rows):,} tokens", live=True, width=260).lower()
+        rows = [row for row in rows if wanted in row.token.lower()]
+    files = list(dict.fromkeys(token.file for token in model.added_tokens))
+    header = ("Token", *files, f"Loaded by {engine.name}" if engine else "Loaded", "Flags", "Trouble")
+    widgets.table(header, (_cells(row, files) for row in rows[:_MOST_ROWS]), "Added tokens")
+    if len(rows) > _MOST_ROWS:
+        widgets.caption(f"The first {_MOST_ROWS} of {len(rows):,}, those in trouble first. Search for the rest.")
+
+
+def _cells(row: AddedRow, files: list[str]) -> list[widgets.Text | int | None]:
+    chip = widgets.token(row.token, "special" if "special" in row.flags else "added")
+    trouble = widgets.badge(row.trouble, "warning") if row.trouble else ""
+    return [chip, *map(row.declared.get, files), row.loaded, ", ".join(row.flags), trouble]

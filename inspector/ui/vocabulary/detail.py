@@ -1,0 +1,63 @@
+"""The selected token, and the tokens that may never have been trained."""
+
+import streamlit as st
+
+from inspector.model import Model
+from inspector.tables.token import Merge, comes_back, merge_tree
+from inspector.tables.vocabulary import Found, VocabularyTable
+from inspector.text import counted
+from inspector.ui import chips, navigation, session, widgets
+from inspector.ui.rows import ask_for_rows
+
+_CANDIDATES = 20
+
+
+def chosen_id(model: Model, table: VocabularyTable, found: Found) -> int:
+    """The one in the URL, else the exact match, else the first."""
+    text = st.query_params.get("id", "")
+    if text.isdecimal() and len(text) < 19 and model.vocabulary.token_of(int(text)) is not None:
+        return int(text)
+    return table.ids(found.rows[:1])[0] if found.exact is None else found.exact
+
+
+def draw_token(model: Model, id: int) -> None:
+    vocabulary = model.vocabulary
+    token, data = vocabulary.token_of(id) or "", vocabulary.bytes_of(id) or b""
+    with st.container(border=True, key="token_detail", gap="xsmall"):
+        chip = widgets.token(vocabulary.text_of(id), vocabulary.kind_of(id))
+        widgets.paragraph(widgets.Html(f"<b>Token {id}</b>"), chip, "is stored as", widgets.code(token))
+        score = [f"· score {vocabulary.scores[id]:.6g}"] if id in vocabulary.scores else []
+        widgets.paragraph(f"{counted(len(data), 'byte')}:", widgets.code(data.hex(" ")), *score)
+        with widgets.reporting_errors():
+            engine = session.engine(model)
+            result = comes_back(engine, id)
+            tones: dict[bool | None, widgets.Tone] = {True: "ok", False: "info", None: "unknown"}
+            widgets.notice(result.message, tones[result.returns])
+            if result.ids and result.ids != (id,):
+                chips.show(chips.chips_of(model, result.ids, engine.tokens(result.ids)), "comes_back", ids=True)
+        if (tree := merge_tree(vocabulary, token)).halves:
+            widgets.caption("How it is merged, with the rank of each merge:")
+            st.html(f'<div class="ti-tree" role="group" tabindex="0" aria-label="Merge tree">{_branch(tree)}</div>')
+        navigation.link("id-map", "Who knows this ID?", {"id": str(id)})
+
+
+def _branch(merge: Merge) -> str:
+    rank = "" if merge.rank is None else f'<small class="ti-muted">#{merge.rank}</small>'
+    halves = f'<div class="ti-halves">{"".join(map(_branch, merge.halves))}</div>' if merge.halves else ""
+    return f'<div class="ti-branch"><span>{widgets.token(merge.token).markup}{rank}</span>{halves}</div>'
+
+
+def draw_candidates(model: Model) -> None:
+    widgets.heading("Under-trained candidates")
+    rows = ask_for_rows(model, session.access(), "vocabulary")
+    if rows is None:
+        return
+    from inspector.rows.candidates import candidates
+
+    widgets.caption(rows.ranking.method, "These are candidates: only running the model on one confirms it.")
+    for candidate in session.remembered(model, "candidates", lambda _: candidates(model, rows, _CANDIDATES)):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.paragraph(
+                widgets.token(candidate.text), widgets.muted(f"ID {candidate.id} · {candidate.trained:.3g}")
+            )
+            navigation.link("sandbox", "Test it in the sandbox", {"prompt": candidate.prompt})

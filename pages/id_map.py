@@ -1,0 +1,17 @@
+from inspector.tables.id_map import id_map
+from inspector.ui import session, widgets
+from inspector.ui.id_map import marks, picture, tables
+from inspector.ui.overview.checking import quick_report
+from inspector.ui.rows import show_row_norms
+
+model = session.model()
+report = quick_report(model)
+marks.draw_answer(report)
+ids = id_map(model, marks.marks_of(report))
+if ids.size:
+    picture.draw_whole(ids)
+    picture.draw_close_ups(model, ids)
+tables.draw_lookup(model)
+tables.draw_added_tokens(model)
+widgets.heading("Row norms")
+show_row_norms(model, session.access(), tables.asked_id())
