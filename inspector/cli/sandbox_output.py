@@ -11,11 +11,10 @@ from inspector.sandbox.plan import plan_for
 from inspector.sandbox.prompts import is_server
 from inspector.sandbox.results import Rival, Run, Step, percent
 from inspector.sandbox.trial import Observer, Trial
-from inspector.sandbox.versus import Versus, compared_ids
+from inspector.sandbox.versus import Versus, stretch_texts
 from inspector.text import file_size, printable, visible
 
 _RIVALS_SHOWN = 3
-_STRETCHES_SHOWN = 10
 
 
 def announce_download(model: Model, access: Access, trial: Trial) -> None:
@@ -92,15 +91,12 @@ def print_versus(model: Model, versus: Versus, format: str) -> None:
     for name, run in (("A", versus.a), ("B", versus.b)):
         output.say((f"{name}: ", "bold"), visible(run.text) if run.sampling else run.summary)
 
-    def tokens(run: Run, span: tuple[int, int]) -> str:
-        texts = (model.vocabulary.text_of(id) if isinstance(id, int) else id for id in compared_ids(run)[slice(*span)])
-        return " ".join(visible(text or "?") for text in texts)
-
-    ranked = sorted((s for s in versus.stretches if s.difference), key=lambda s: -abs(s.difference or 0))
-    if ranked:
-        rows = [
-            (s.a[0] + 1, tokens(versus.a, s.a), tokens(versus.b, s.b), f"{s.difference:+.2f}")
-            for s in ranked[:_STRETCHES_SHOWN]
-        ]
-        output.table(("Token", "A", "B", "B less A, nats"), rows)
-    return None
+    rows = [
+        (
+            stretch.a[0] + 1,
+            *(" ".join(visible(text or "?") for text in texts) for texts in stretch_texts(model, versus, stretch)),
+            f"{stretch.difference:+.2f}",
+        )
+        for stretch in versus.largest()
+    ]
+    return output.table(("Token", "A", "B", "B less A, nats"), rows) if rows else None

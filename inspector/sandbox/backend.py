@@ -127,7 +127,7 @@ class Started:
 class Stopped:
     reason: StopReason
     detail: str | None = None
-    """A sentence, where the reason alone would mislead."""
+    """A sentence to add to the one that gives the reason."""
     reused: int | None = None
     """Tokens that were taken from the key-value cache and not read again."""
 

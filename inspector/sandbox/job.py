@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from inspector.errors import InspectorError
@@ -14,11 +15,19 @@ T = TypeVar("T")
 _log = logging.getLogger("inspector")
 
 
+@dataclass(frozen=True)
+class Live:
+    """The run in progress. A job may hold several, one after another."""
+
+    serial: int
+    run: Run
+    steps: list[Step]
+
+
 class Job(Generic[T]):
     def __init__(self, work: Callable[[Observer], T]) -> None:
         self.status = "Starting"
-        self.live: tuple[Run, list[Step]] | None = None
-        """The run in progress, and its steps so far."""
+        self.live: Live | None = None
         self.result: T | None = None
         self.failure: InspectorError | None = None
         self.done = threading.Event()
@@ -52,9 +61,9 @@ class Job(Generic[T]):
         self.status = step
 
     def _began(self, run: Run) -> None:
-        self.live = run, list(run.steps)
+        self.live = Live(self.live.serial + 1 if self.live else 1, run, list(run.steps))
 
     def _stepped(self, step: Step) -> None:
         assert self.live
         self.status = ""
-        self.live[1].append(step)
+        self.live.steps.append(step)

@@ -1,15 +1,11 @@
 """From what the user typed to what the model reads."""
 
-from contextlib import suppress
-from typing import Any
-
 from inspector.engines import Engine
-from inspector.engines.chat import TemplateFailed, render_chat
+from inspector.engines.chat import render_chat
 from inspector.engines.encoding import encode_ids
 from inspector.errors import BadInput, EngineUnavailable
 from inspector.model import Model
 from inspector.sandbox.backend import Prompt
-from inspector.sandbox.weights import takes_images
 from inspector.settings import MB, past_limit, require_short_text, settings
 
 
@@ -53,17 +49,6 @@ def _as_chat(model: Model, text: str, with_image: bool) -> str:
     # A processor keeps its template apart from the tokenizer's, and only its own knows images.
     own = next((template.text for template in model.templates if template.file == "chat_template.json"), None)
 
-    def render(content: Any) -> str:
-        messages = [{"role": "user", "content": content}]
-        return render_chat(model, messages, add_generation_prompt=True, template=own if with_image else None).text
-
-    parts = [{"type": "text", "text": text}]
-    if with_image:
-        return render([{"type": "image"}, *parts])
-    if not takes_images(model):
-        return render(text)
-    # Many templates of vision models take only a list of parts, and drop a plain text in silence.
-    with suppress(TemplateFailed):
-        if text.strip() in (rendered := render(text)):
-            return rendered
-    return render(parts)
+    content = [{"type": "image"}, {"type": "text", "text": text}] if with_image else text
+    messages = [{"role": "user", "content": content}]
+    return render_chat(model, messages, add_generation_prompt=True, template=own if with_image else None).text

@@ -169,7 +169,7 @@ def _record(model: Model, backend: Backend, request: Request, run: Run, observer
         if not times:
             raise
         error = str(failure)
-    message = stopped.detail or endings.stop_message(stopped.reason, steps)
+    message = endings.stop_message(stopped.reason, steps)
     if error:
         message = f"It broke off after {counted(len(steps), 'token')}. {error}"
     elif run.sampling is None and stopped.reason == "length":
@@ -179,7 +179,7 @@ def _record(model: Model, backend: Backend, request: Request, run: Run, observer
         run,
         steps=tuple(steps),
         stop_reason=stopped.reason,
-        stop_message=message,
+        stop_message=f"{message} {stopped.detail}" if stopped.detail else message,
         error=error,
         tokens_per_second=(len(times) - 1) / elapsed if elapsed else None,
         reused_tokens=stopped.reused,

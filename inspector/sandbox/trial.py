@@ -57,3 +57,7 @@ class Observer:
     stepped: Callable[[Step], None] = _ignore
     poll: Callable[[], None] = _ignore
     """Called whenever the backend shows life."""
+
+    def unseen(self) -> "Observer":
+        """For a run whose steps are not shown."""
+        return Observer(self.progress, poll=self.poll)

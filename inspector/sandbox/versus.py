@@ -9,13 +9,17 @@ from inspector.errors import BadInput, InspectorError
 from inspector.model import Model
 from inspector.sandbox import running
 from inspector.sandbox.overrides import parse_overrides
+from inspector.sandbox.plan import Setup
+from inspector.sandbox.prompts import is_server
 from inspector.sandbox.results import Run
 from inspector.sandbox.trial import Interrupted, Observer, Trial
+from inspector.sandbox.weights import is_encoder_decoder
 from inspector.text import counted, quoted
 
 CHANGES = "engine=NAME, prompt=TEXT, special=false, chat=true, dtype=NAME, device=NAME or set=KEY=JSON"
 _NOBODY = Observer()
 _NOTICEABLE_NATS = 0.005
+_STRETCHES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,24 @@ class Versus:
     a: Run
     b: Run
 
+    def largest(self) -> list[Stretch]:
+        noticeable = (stretch for stretch in self.stretches if abs(stretch.difference or 0) >= _NOTICEABLE_NATS)
+        return sorted(noticeable, key=lambda stretch: -abs(stretch.difference or 0))[:_STRETCHES_SHOWN]
+
+
+@dataclass(frozen=True)
+class Duel:
+    scores: Versus | None
+    not_scored: str | None
+    generations: Versus
+
 
 def changed(trial: Trial, changes: Iterable[str]) -> Trial:
     """Side B, from entries such as `engine=transformers`."""
     for change in changes:
         match change.partition("=")[::2]:
             case "engine", name:
-                trial = replace(trial, engine=name)
+                trial = replace(trial, engine=name, setup=Setup() if is_server(name) else trial.setup)
             case "prompt", text:
                 trial = replace(trial, text=text)
             case "special", "true" | "false" as value:
@@ -71,6 +86,12 @@ def compared_ids(run: Run) -> list[int | str]:
     return [*first, *(step.bytes if step.id is None else step.id for step in run.steps)]
 
 
+def stretch_texts(model: Model, versus: Versus, stretch: Stretch) -> list[list[str | None]]:
+    """Its tokens in A, and in B."""
+    sides = (compared_ids(run)[slice(*span)] for run, span in ((versus.a, stretch.a), (versus.b, stretch.b)))
+    return [[model.vocabulary.text_of(id) if isinstance(id, int) else None for id in ids] for ids in sides]
+
+
 def _first_divergence(a: Sequence[object], b: Sequence[object]) -> int | None:
     shorter = None if len(a) == len(b) else min(len(a), len(b))
     return next((place for place, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), shorter)
@@ -86,9 +107,7 @@ def _finished(run: Run) -> Run:
 
 def _stretches(a: Run, b: Run) -> list[Stretch]:
     ids = compared_ids(a), compared_ids(b)
-    logprobs = [
-        [None] * (len(ids[n]) - len(run.steps)) + [s.logprob for s in run.steps] for n, run in enumerate((a, b))
-    ]
+    logprobs = [[None, *(step.logprob for step in run.steps)][0 if run.prompt is None else 1 :] for run in (a, b)]
 
     def stretch(i: int, j: int, k: int, m: int, same: bool) -> Stretch:
         left, right = ([x for x in part if x is not None] for part in (logprobs[0][i:j], logprobs[1][k:m]))
@@ -140,10 +159,21 @@ def compare_generations(model: Model, access: Access, a: Trial, b: Trial, observ
         ids, under_b = [step.id for step in first.steps if step.id is not None], None
         try:
             if len(ids) == len(first.steps):
-                under_b = _finished(running.score_ids(model, access, b, ids, Observer(observer.progress))).total_logprob
+                under_b = _finished(running.score_ids(model, access, b, ids, observer.unseen())).total_logprob
         except BadInput as refusal:
             why = refusal.problem.rstrip(".")
     difference = None if under_b is None or first.total_logprob is None else under_b - first.total_logprob
     same = "Both write the same tokens" if place is None else f"The outputs part at token {place + 1:,}"
     gap = f"how likely B finds A's is unknown ({why})" if difference is None else _gap(difference, "A's output")
     return Versus(f"{same}, and {gap}.", place, difference, (), first, second)
+
+
+def duel(model: Model, access: Access, a: Trial, b: Trial, observer: Observer = _NOBODY) -> Duel:
+    """Both comparisons: how each side reads the prompt, where that can be scored, and what each writes next."""
+    generations = compare_generations(model, access, a, b, observer)
+    if is_encoder_decoder(model) or a.image:
+        return Duel(None, "The model reads such a prompt whole, and does not predict it.", generations)
+    try:
+        return Duel(compare_scores(model, access, a, b, observer.unseen()), None, generations)
+    except InspectorError as failure:
+        return Duel(None, failure.problem, generations)

@@ -8,6 +8,8 @@ import torch
 
 # Bounds the logits held at once, and the wait before a Stop is seen.
 _CHUNK = 256
+# The argument's name differs by release and by architecture.
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
 
 
 class Context:
@@ -15,11 +17,14 @@ class Context:
         self.model = model
         self.device = model.device
         parameters = inspect.signature(model.forward).parameters
-        self._cache_name = next((name for name in ("cache_params", "state") if name in parameters), "past_key_values")
+        self._cache_name = next((name for name in _CACHE_NAMES if name in parameters), "past_key_values")
         self._trims_logits = "logits_to_keep" in parameters
         self._ids_name = "decoder_input_ids" if model.config.is_encoder_decoder else "input_ids"
         # A recurrent state cannot be wound back, and some take only one token at a time once they have begun.
         self._recurrent = bool(getattr(model, "_is_stateful", False))
+        # LongRoPE (Phi-3) turns to other factors past this length, and keys made with the first are then wrong.
+        rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+        self._switch = rope.get("original_max_position_embeddings", 0) if rope.get("rope_type") == "longrope" else 0
         self.forget()
 
     def forget(self) -> None:
@@ -52,7 +57,7 @@ class Context:
         return keep
 
     def _crop(self, count: int) -> bool:
-        if self._recurrent or not hasattr(self._cache, "crop"):
+        if self._recurrent or len(self.ids) - count <= self._switch < len(self.ids) or not hasattr(self._cache, "crop"):
             return False
         try:
             self._cache.crop(-count)
@@ -80,6 +85,8 @@ class Context:
     def feed(self, ids: Sequence[int], rows: int = 1, on_device: Any = None) -> Any:
         """The logits after the last `rows` of these tokens. `on_device` holds them already, which spares a copy."""
         arguments = {**self._always, "use_cache": True}
+        if len(self.ids) <= self._switch < len(self.ids) + len(ids):
+            self._cache = None
         if self._cache is None:
             # A model that keeps no cache reads everything again.
             arguments |= self._first
@@ -98,6 +105,6 @@ class Context:
         except BaseException:
             self.forget()  # Some layers have the new tokens, and some do not.
             raise
-        self._cache = output.get(self._cache_name)
+        self._cache = next((output[name] for name in _CACHE_NAMES if name in output), None)
         self.ids += ids
         return output.logits[0, -rows:]

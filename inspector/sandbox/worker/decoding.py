@@ -3,7 +3,7 @@
 import functools
 import math
 import random
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -55,7 +55,7 @@ class Decoder:
         if self.window and count > self.window:
             raise Refused(f"The model would read {count:,} tokens, and its context holds {self.window:,}. Shorten it.")
 
-    @torch.inference_mode()
+    @torch.inference_mode()  # type: ignore[untyped-decorator]
     def steps(
         self,
         prompt: Sequence[int],
@@ -83,7 +83,7 @@ class Decoder:
             return
 
         reused = self.context.rewind(ids[:known])
-        ending = functools.partial(dict, reused=reused)
+        ending: Callable[..., Event] = functools.partial(dict, reused=reused)
         waiting, logits = list(forced), None
         for rows in self.context.read(ids[: self.window], known - 1):
             if rows is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 import transformers
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .refusal import Refused
 
@@ -23,7 +23,7 @@ class Images:
         try:
             image = ImageOps.exif_transpose(Image.open(io.BytesIO(base64.b64decode(prompt["image"])))).convert("RGB")
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            cause = "its format is unknown" if isinstance(error, Image.UnidentifiedImageError) else str(error)
+            cause = "its format is unknown" if isinstance(error, UnidentifiedImageError) else str(error)
             raise Refused(f"The image cannot be read: {cause}. Give a PNG, JPEG or WebP file.") from None
         processor, text = self._processor, prompt["text"]
         # Gemma's prompts name an image by the token that opens it.

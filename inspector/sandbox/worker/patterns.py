@@ -71,26 +71,26 @@ class Service:
 
 
 def _search(start: llguidance.LLMatcher, texts: Sequence[bytes]) -> tuple[dict[bytes, bytes], bool]:
-    """Walks the pattern byte by byte, unfamiliar places first. Also says whether it saw every text that fits."""
+    """Walks the pattern byte by byte. Also says whether it saw every text that fits.
+
+    llguidance shows no states, so places are told apart by what they allow next. A step that seems to lead nowhere
+    new, because it allows what its parent or a sibling does, is a detour, and paths with few detours come first.
+    """
     found: dict[bytes, bytes] = {}
     missing = {text: list(text) for text in texts}
-    seen: Counter[bytes] = Counter()
     order, steps, whole = itertools.count(), 0, True
-    places = [(0, next(order), b"", start, start.compute_logit_bias())]
+    visits: Counter[bytes] = Counter()
+    places = [(0, next(order), 0, b"", start, start.compute_logit_bias())]
     while places and missing and steps < _MOST_STEPS:
-        familiarity, _, before, matcher, allowed = heapq.heappop(places)
-        if familiarity < seen[allowed]:
-            heapq.heappush(places, (seen[allowed], next(order), before, matcher, allowed))
-            steps += 1
-            continue
-        following = [byte for byte in _BYTES if allowed[byte]]
-        # Text that the pattern forces, such as a key, is followed to its end at no cost.
-        seen[allowed] += len(following) > 1
+        _, _, detours, before, matcher, allowed = heapq.heappop(places)
+        visits[allowed] += 1
         for text in [text for text in missing if allowed[text[0]]]:
             steps += 1
             if matcher.validate_tokens(missing[text]) == len(text):
                 found[text] = before
                 del missing[text]
+        following = [byte for byte in _BYTES if allowed[byte]]
+        alike = Counter([allowed] if len(following) > 1 else [])
         for byte in following:
             steps += 1
             child = matcher.deep_copy()
@@ -98,6 +98,9 @@ def _search(start: llguidance.LLMatcher, texts: Sequence[bytes]) -> tuple[dict[b
             mask = child.compute_logit_bias()
             if child.is_error():
                 whole = False
-            else:
-                heapq.heappush(places, (seen[mask], next(order), before + bytes([byte]), child, mask))
-    return found, whole and not places and bool(missing)
+                continue
+            cost = detours + alike[mask]
+            alike[mask] += 1
+            # Among equals, the less familiar kind of place, so that one endless branch cannot starve the others.
+            heapq.heappush(places, (cost + visits[mask], next(order), cost, before + bytes([byte]), child, mask))
+    return found, whole and not places

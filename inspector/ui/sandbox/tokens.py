@@ -1,0 +1,72 @@
+"""A run as chips, each with the figures that the chart and the tooltip show."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from inspector.model import Model
+from inspector.sandbox.results import Rival, Run, Step, percent
+from inspector.text import counted, visible
+from inspector.ui.chips import Chip, chips_of, payload
+
+_RIVALS_IN_A_TIP = 10
+_LONGEST_PROMPT = 600
+
+
+def name(token: Step | Rival) -> str:
+    return f"no token {token.id}" if token.text is None else visible(token.text) or "∅"
+
+
+def prompt_chips(model: Model, run: Run) -> list[dict[str, Any]]:
+    """An image's tokens, with the markers between its tiles, fold into one chip."""
+    ids = run.prompt_ids
+    places = [place for place, id in enumerate(ids) if id in run.image_ids]
+    chips = chips_of(model, ids)
+    if places:
+        first, end = places[0], places[-1] + 1
+        chips[first:end] = [replace(chips[first], label=f"image: {counted(end - first, 'token')}")]
+    if len(chips) > _LONGEST_PROMPT:
+        half = _LONGEST_PROMPT // 2
+        chips[half:-half] = [replace(chips[half], label=f"… {counted(len(chips) - 2 * half, 'token')} …")]
+    return payload([replace(chip, dimmed=True) for chip in chips])
+
+
+def _detail(step: Step) -> tuple[str, ...]:
+    rank = "unknown" if step.rank is None else f"{step.rank:,}"
+    entropy = "unknown" if step.entropy is None else f"{step.entropy:.2f} nats"
+    lines = ["", f"probability {percent(step.probability)} · rank {rank} · entropy {entropy}"]
+    if step.sampled_logprob is not None and percent(step.sampled_probability) != percent(step.probability):
+        lines.append(f"{percent(step.sampled_probability)} as sampled")
+    if step.watched:
+        lines.append(f"watched {percent(step.watched.probability)} · best rank {step.watched.rank}")
+    if step.allowed:
+        removed = percent(step.allowed.removed_probability)
+        lines.append(f"{counted(step.allowed.count, 'token')} allowed · the mask removed {removed}")
+    for rival in step.top[:_RIVALS_IN_A_TIP]:
+        lines.append(
+            f"{'▸' if (rival.id, rival.text) == (step.id, step.text) else ' '}{percent(rival.probability):>8}  {name(rival)}"
+        )
+    return tuple(lines)
+
+
+def step_chips(model: Model, steps: Sequence[Step], marked: Collection[int] = ()) -> list[dict[str, Any]]:
+    def chip(place: int, step: Step) -> Chip:
+        kind = "normal" if step.id is None else model.vocabulary.kind_of(step.id) or "missing"
+        id = -1 if step.id is None else step.id
+        data = bytes.fromhex(step.bytes)
+        return Chip(id, step.token, data, kind, place in marked, probability=step.probability, detail=_detail(step))
+
+    rows = payload([chip(place, step) for place, step in enumerate(steps)])
+    for row, step in zip(rows, steps, strict=True):
+        figures = {
+            "rank": step.rank,
+            "entropy": step.entropy,
+            "sampled": step.sampled_probability,
+            "watched": step.watched and step.watched.probability,
+            "removed": step.allowed and step.allowed.removed_probability,
+        }
+        row |= {key: value for key, value in figures.items() if value is not None and math.isfinite(value)}
+        if step.id is None:
+            row["id"] = "unknown"
+    return rows
