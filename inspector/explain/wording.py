@@ -1,0 +1,19 @@
+"""Words that the page and the command share."""
+
+from inspector.explain.results import Explanation, Origin, Quote
+from inspector.text import counted
+
+RESULTS = {True: "found", None: "not settled", False: "ruled out"}
+
+
+def place(quote: Quote) -> str:
+    return f"Line {quote.line:,}" + (f", and {quote.count - 1:,} more like it" if quote.count > 1 else "")
+
+
+def printed_by(origin: Origin) -> str:
+    engine = origin.engine and f"the {origin.engine} engine (the log has `{origin.evidence}`)"
+    return ", with ".join(filter(None, [origin.server, engine]))
+
+
+def other_findings_heading(explanation: Explanation) -> str:
+    return f"{counted(len(explanation.other_findings), 'other fault')} of this model, not blamed for this"
