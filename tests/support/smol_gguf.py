@@ -1,8 +1,10 @@
 """SmolLM2 as a GGUF file, written with the `gguf` package, because llama.cpp's programs come without a converter."""
 
+import hashlib
 import json
 from pathlib import Path
 
+import platformdirs
 from filelock import FileLock
 
 from tests.support.models import SMOL
@@ -21,11 +23,7 @@ _LAYER_TENSORS = {
 
 
 def smol_gguf(kind="F16"):
-    """The path of the file, at `F16`, `Q8_0` or `Q4_0`. It is kept between runs, and rewritten when this recipe changes."""
-    import hashlib
-
-    import platformdirs
-
+    """Its path, at `F16`, `Q8_0` or `Q4_0`. It is kept between runs, and rewritten when this recipe changes."""
     recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
     folder = Path(platformdirs.user_cache_dir("tokenizer-inspector-tests"))
     folder.mkdir(parents=True, exist_ok=True)

@@ -88,9 +88,9 @@ class Connection:
             if pending.startswith(b"{"):
                 yield self._parsed(bytes(pending), url)
 
-    def refused(self, said: str) -> ServerRefused:
+    def refused(self, said: str, status: int | None = None) -> ServerRefused:
         """For an error that came inside an answer."""
-        return ServerRefused(self.name, None, self._scrubbed(said))
+        return ServerRefused(self.name, status, self._scrubbed(said))
 
     @contextmanager
     def _response(self, url: str, body: Any, seconds: float) -> Iterator[httpx2.Response]:
@@ -175,7 +175,9 @@ class Connection:
         except (ValueError, RecursionError):
             raise ServerLacks(f"{self.name} answered {urlsplit(url).path} with something other than JSON.") from None
         if isinstance(answer, dict) and (answer.get("error") or answer.get("object") == "error"):
-            raise self.refused(_complaint(answer) or "no reason given")
+            # TGI refuses a bad request with an event of a stream that has already begun.
+            status = 422 if answer.get("error_type") == "validation" else None
+            raise self.refused(_complaint(answer) or "no reason given", status)
         return answer
 
     def _require_bounded(self, size: int, deadline: float) -> None:

@@ -23,6 +23,12 @@ class ServerRefused(ServerError):
     """It is running, and answered this one request with an error."""
 
     def __init__(self, name: str, status: int | None, detail: str) -> None:
+        super().__init__(f"{name} answered with an error{f' ({status})' if status else ''}: {detail.rstrip('.')}.")
+        self.server = name
         self.status = status
         self.detail = detail
-        super().__init__(f"{name} answered with an error{f' ({status})' if status else ''}: {detail.rstrip('.')}.")
+
+    @property
+    def is_crash(self) -> bool:
+        """It took the request and failed on it. TGI answers 424 for that, and a stream has no status."""
+        return self.status is None or self.status == 424 or self.status >= 500

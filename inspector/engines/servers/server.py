@@ -24,6 +24,7 @@ class Server(ABC):
     label: ClassVar[str]
     constraints: ClassVar[tuple[ConstraintKind, ...]] = ()
     can_force: ClassVar[bool] = True
+    takes_ids: ClassVar[bool] = True
 
     def __init__(self, connection: Connection, model: Model, facts: Facts) -> None:
         self.connection, self.model, self.facts = connection, model, facts

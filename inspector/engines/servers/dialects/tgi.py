@@ -29,7 +29,7 @@ class Tgi(OpenAi):
     label = "TGI"
     order = 40
     constraints = ("regex", "json-schema")
-    can_force = False
+    can_force = takes_ids = False
 
     @classmethod
     def recognize(cls, connection: Connection, listing: Listing) -> Facts | None:

@@ -1,0 +1,1 @@
+"""One module for each layer, in the order in which a request passes through them."""

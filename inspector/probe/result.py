@@ -1,0 +1,105 @@
+"""What a probe finds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from inspector.engines.servers.capabilities import Capabilities
+
+LayerName = Literal["ids", "special-tokens", "chat-template", "probabilities", "stopping"]
+TITLES: dict[LayerName, str] = {
+    "ids": "IDs of plain text",
+    "special-tokens": "Special tokens",
+    "chat-template": "Chat template",
+    "probabilities": "Probabilities",
+    "stopping": "Stopping",
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    """One input, and the IDs that each side made of it."""
+
+    label: str
+    server: tuple[int, ...]
+    reference: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Rival:
+    """One likely token. A log-probability is None where that side did not list the token."""
+
+    id: int | None
+    text: str | None
+    server: float | None
+    reference: float | None
+
+
+@dataclass(frozen=True)
+class Position:
+    position: int
+    """The length of the prompt."""
+    error: float
+    """In nats: see `noise.distance`."""
+    tolerance: float
+    """For the mean of the positions around this one."""
+    rivals: tuple[Rival, ...]
+
+
+@dataclass(frozen=True)
+class Layer:
+    layer: LayerName
+    agrees: bool | None
+    """None where it could not be tested, or the evidence does not decide."""
+    message: str
+    lead: str | None = None
+    """What to look at, as the words after "look at"."""
+    notes: tuple[str, ...] = ()
+    examples: tuple[Example, ...] = ()
+    positions: tuple[Position, ...] = ()
+    drifts: bool = False
+    """The probabilities agree after one token, and part further on."""
+    counts_only: bool = False
+    """A side hides its IDs, so only their number was compared."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The user's own request, on both sides."""
+
+    agrees: bool | None
+    message: str
+    layer: LayerName | None = None
+    """Where the difference lies."""
+    server_tokens: int | None = None
+    reference_tokens: int | None = None
+    example: Example | None = None
+    first_token: Position | None = None
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    model: str
+    url: str
+    server: str
+    """Its kind: `llama.cpp`, `vllm`, `sglang`, `tgi` or `openai`."""
+    server_label: str
+    version: str | None
+    served_model: str | None
+    context: int | None
+    bits: float | None
+    capabilities: Capabilities
+    reference: str
+    verdict: str
+    first_difference: LayerName | None
+    layers: tuple[Layer, ...]
+    replay: Replay | None
+
+    @property
+    def description(self) -> str:
+        serving = f", serving {self.served_model}" if self.served_model else ""
+        precision = f" at {self.bits:g} bits a weight" if self.bits else ""
+        return " ".join(filter(None, [self.server_label, self.version])) + serving + precision
+
+    @property
+    def tested_anything(self) -> bool:
+        return any(layer.agrees is not None for layer in self.layers) or bool(self.replay and self.replay.agrees)

@@ -1,0 +1,29 @@
+"""Tokens inside the probe's sentences."""
+
+from collections.abc import Sequence
+
+from inspector.model.vocabulary import Vocabulary
+from inspector.text import listed, quoted, readable
+
+_CONTEXT = 12
+
+
+def named(vocabulary: Vocabulary, id: int) -> str:
+    text = vocabulary.text_of(id)
+    return f"ID {id}" if text is None else f"{quoted(text)} ({id})"
+
+
+def all_named(vocabulary: Vocabulary, ids: Sequence[int]) -> str:
+    return listed([named(vocabulary, id) for id in ids]) or "nothing"
+
+
+def spelled(vocabulary: Vocabulary, ids: Sequence[int]) -> str:
+    """The text of some IDs, by the model's own files."""
+    return readable(b"".join(vocabulary.bytes_of(id) or f"[{id}]".encode() for id in ids))
+
+
+def from_the_fork(a: str, b: str) -> tuple[str, str]:
+    """Both texts, quoted from a little before they part."""
+    fork = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    start = max(fork - _CONTEXT, 0)
+    return quoted("…" * bool(start) + a[start:], 50), quoted("…" * bool(start) + b[start:], 50)
