@@ -84,7 +84,8 @@ def _remarks(model: Model, ids: Sequence[int], labels: Sequence[int], stop_ids: 
     if not trained:
         yield Remark(
             "error",
-            "Every label is -100, so the loss is zero or NaN. The response marker may not have been found, or the answer was cut off.",
+            "Every label is -100, so the loss is zero or NaN. The response marker may not have been found, or the "
+            "answer was cut off.",
         )
         return
     if differing := [index for index in trained if labels[index] != ids[index]]:
@@ -112,7 +113,8 @@ def _misaligned(ids: Sequence[int], labels: Sequence[int], differing: Sequence[i
     if all(label in (IGNORED, following) for label, following in zip(labels, ids[1:], strict=False)):
         return Remark(
             "error",
-            "The labels are already shifted by one. transformers shifts them again, so the model learns to skip a token.",
+            "The labels are already shifted by one. transformers shifts them again, so the model learns to skip a "
+            "token.",
         )
     return Remark(
         "error",
@@ -139,6 +141,7 @@ def _stopping(model: Model, ids: Sequence[int], labels: Sequence[int], stop_ids:
     if not learnt:
         return Remark(
             "error",
-            f"The loss covers no stop token, such as {_name(model, next(iter(stop_ids)))}, so this example does not teach the model to stop.",
+            f"The loss covers no stop token, such as {_name(model, next(iter(stop_ids)))}, so this example does not "
+            "teach the model to stop.",
         )
     return Remark("ok", f"The loss covers the stop token {_name(model, learnt[0])}, so the model learns to stop.")

@@ -55,15 +55,15 @@ def assistant_mask(template: Template, stopping: Stopping | None) -> Remark:
     if not rendered.assistant_spans:
         return Remark(
             "warning",
-            "transformers' assistant mask would be empty: the template has no `{% generation %}` tag around the answer. "
-            "Training on that mask learns nothing or raises. The assistant's span above was inferred.",
+            "transformers' assistant mask would be empty: the template has no `{% generation %}` tag around the "
+            "answer. Training on that mask learns nothing or raises. The assistant's span above was inferred.",
         )
     end = stopping.end_of_turn if stopping else None
     if end and not any(end.text in rendered.text[slice(*span)] for span in rendered.assistant_spans):
         return Remark(
             "error",
-            f"The `{{% generation %}}` tags leave out {quoted(end.text)}, so a model trained on the assistant mask never "
-            "learns to stop. Move it inside them.",
+            f"The `{{% generation %}}` tags leave out {quoted(end.text)}, so a model trained on the assistant mask "
+            "never learns to stop. Move it inside them.",
         )
     return Remark("ok", "The template has `{% generation %}` tags, so transformers' assistant mask is the span above.")
 

@@ -58,7 +58,8 @@ class ChatView:
     def verdict(self) -> Remark:
         stopping, broken = self.stopping, self.tokens.broken_markers if self.tokens else []
         end = stopping.end_of_turn if stopping else None
-        split = f"{listed((quoted(each.marker.text) for each in broken), most=3)} {'is' if len(broken) == 1 else 'are'} split into plain text"
+        names = listed((quoted(each.marker.text) for each in broken), most=3)
+        split = f"{names} {'is' if len(broken) == 1 else 'are'} split into plain text"
         also = f"; also, {split}" if broken else ""
         if stopping and end and stopping.missed and not stopping.hope:
             return Remark(

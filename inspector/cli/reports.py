@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _WIDEST = 110
 
 
-def _width() -> int:
+def terminal_width() -> int:
     return min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
 
 
@@ -21,7 +21,7 @@ def print_report(outcome: "Outcome", access: Access, *, verbose: bool = False) -
     from inspector.report import terminal
     from inspector.report.privacy import scrubbed
 
-    for line in terminal.lines(scrubbed(outcome, (access.token, access.server_key)), _width(), verbose=verbose):
+    for line in terminal.lines(scrubbed(outcome, (access.token, access.server_key)), terminal_width(), verbose=verbose):
         output.say(*line)
 
 
@@ -29,5 +29,8 @@ def print_summary(outcomes: Sequence["Outcome"], access: Access) -> None:
     from inspector.report import terminal
     from inspector.report.privacy import scrubbed
 
-    for line in terminal.summary(scrubbed(tuple(outcomes), (access.token, access.server_key)), _width()):
+    for line in terminal.summary(scrubbed(tuple(outcomes), (access.token, access.server_key)), terminal_width()):
         output.say(*line)
+
+
+_width = terminal_width

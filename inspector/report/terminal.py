@@ -22,12 +22,12 @@ def lines(outcome: Outcome, width: int = 100, *, verbose: bool = False) -> Itera
     if isinstance(outcome, Unopened):
         return
     for note in outcome.notes:
-        yield from _labelled("Note", note, width)
+        yield from labelled("Note", note, width)
     yield []
     yield from _sizes(outcome, width)
     for finding in outcome.findings:
         yield []
-        yield from _finding(finding, width, whole=verbose or finding.severity != "info")
+        yield from finding_lines(finding, width, whole=verbose or finding.severity != "info")
     yield from _rest(outcome, width, verbose)
 
 
@@ -41,7 +41,7 @@ def as_text(outcome: Outcome, width: int = 100, *, verbose: bool = False) -> str
     return printable("\n".join("".join(text for text, _ in line) for line in lines(outcome, width, verbose=verbose)))
 
 
-def _wrap(text: str, width: int) -> list[str]:
+def wrap(text: str, width: int) -> list[str]:
     # Paths, tokens and flags must stay whole, to be copied.
     wrapper = textwrap.TextWrapper(max(width, 30), break_long_words=False, break_on_hyphens=False)
     return [row for paragraph in printable(text).split("\n") for row in wrapper.wrap(paragraph)]
@@ -50,13 +50,13 @@ def _wrap(text: str, width: int) -> list[str]:
 def _verdict(outcome: Outcome, text: str, width: int) -> Iterator[Line]:
     severity = wording.worst(outcome)
     style = _STYLES[None if severity == "info" else severity]
-    for index, row in enumerate(_wrap(text, width - len(_INDENT))):
+    for index, row in enumerate(wrap(text, width - len(_INDENT))):
         yield [(_INDENT if index else wording.mark(outcome) + " ", style), (row, style)]
 
 
-def _labelled(label: str, text: str, width: int, style: str = "") -> Iterator[Line]:
+def labelled(label: str, text: str, width: int, style: str = "") -> Iterator[Line]:
     room = max(_LABEL_WIDTH, len(label) + 1)
-    for index, row in enumerate(_wrap(text, width - room - len(_INDENT))):
+    for index, row in enumerate(wrap(text, width - room - len(_INDENT))):
         yield [(_INDENT + ("" if index else label).ljust(room), "dim"), (row, style)]
 
 
@@ -65,22 +65,22 @@ def _sizes(report: Report, width: int) -> Iterator[Line]:
     labels, values = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     for label, value, source in rows:
         start = f"{_INDENT}{label:<{labels}}  {value:>{values}}  "
-        for index, row in enumerate(_wrap(source, width - len(start)) or [""]):
+        for index, row in enumerate(wrap(source, width - len(start)) or [""]):
             yield [(" " * len(start) if index else start, ""), (row, "dim")]
 
 
-def _finding(finding: Finding, width: int, whole: bool) -> Iterator[Line]:
+def finding_lines(finding: Finding, width: int, whole: bool) -> Iterator[Line]:
     yield [
         (f"{wording.MARKS[finding.severity]} {finding.severity}  ", _STYLES[finding.severity]),
         (finding.rule, "bold"),
     ]
-    yield from ([(_INDENT + row, "")] for row in _wrap(finding.message, width - len(_INDENT)))
+    yield from ([(_INDENT + row, "")] for row in wrap(finding.message, width - len(_INDENT)))
     if whole:
-        yield from _labelled("Symptom", finding.symptom, width)
+        yield from labelled("Symptom", finding.symptom, width)
         for index, evidence in enumerate(finding.evidence):
-            yield from _labelled("" if index else "Evidence", f"{wording.place(evidence)}: {evidence.value}", width)
-        yield from _labelled("IDs", str(finding.ids), width)
-    yield from _labelled("Fix", finding.fix, width, "green" if whole else "")
+            yield from labelled("" if index else "Evidence", f"{wording.place(evidence)}: {evidence.value}", width)
+        yield from labelled("IDs", str(finding.ids), width)
+    yield from labelled("Fix", finding.fix, width, "green" if whole else "")
     if whole and finding.reproduce:
         yield [(_INDENT + "Reproduce", "dim")]
         # Never wrapped, so that it can be pasted.
@@ -92,10 +92,13 @@ def _rest(report: Report, width: int, verbose: bool) -> Iterator[Line]:
         yield []
         yield [(f"? {counted(len(report.not_checked), 'rule')} not checked", "bold")]
         for reason, rules in wording.skipped_by_reason(report).items():
-            yield from ([(_INDENT + row, "")] for row in _wrap(f"{', '.join(rules)}: {reason}", width - len(_INDENT)))
+            yield from ([(_INDENT + row, "")] for row in wrap(f"{', '.join(rules)}: {reason}", width - len(_INDENT)))
     yield []
     yield [(f"✔ {counted(len(report.passed), 'rule')} passed", _STYLES[None])]
     if verbose:
-        yield from ([(_INDENT + row, "")] for row in _wrap(", ".join(report.passed), width - len(_INDENT)))
+        yield from ([(_INDENT + row, "")] for row in wrap(", ".join(report.passed), width - len(_INDENT)))
     for label, value in wording.facts(report):
-        yield from _labelled(label, value, width, "dim")
+        yield from labelled(label, value, width, "dim")
+
+
+_wrap, _labelled, _finding = wrap, labelled, finding_lines

@@ -6,7 +6,7 @@ from inspector.model.special import SpecialToken
 from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
 from inspector.rules.findings import Evidence, Finding, Link
-from inspector.rules.naming import token_with_id, verb
+from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
 from inspector.text import listed, quoted
 
@@ -42,17 +42,17 @@ def _finding(context: Context, special: SpecialToken, wanted: bool, side: tuple[
     omitting = [name for name in ids if name not in adding]
     split = ""
     if adding and omitting:
-        split = f" {listed(adding)} {verb(len(adding), 'adds', 'add')} it; {listed(omitting)} {verb(len(omitting), 'does', 'do')} not."
+        split = f" It is added by {listed(adding)}, and not by {listed(omitting)}."
     return Finding(
         NAME,
         context.severity("warning", engines=omitting if wanted else adding),
         f"{_CONFIG} sets `{key}` to {value}, but the post-processor of tokenizer.json "
         f"{'does not add' if wanted else 'adds'} {token_with_id(special.token, special.id)}.{split}",
-        fix=f"Find out whether the model was trained with {role.upper()}. Then either set `{key}` to {str(not wanted).lower()}, "
-        f"or {'add the token to' if wanted else 'remove the token from'} the post-processor: with transformers 5, set "
-        f"`tokenizer.{key} = {wanted}` and save the tokenizer.",
-        symptom=f"The same text gets {role.upper()} from one engine and not from another, so the model works in one place "
-        "and is worse in the next.",
+        fix=f"Find out whether the model was trained with {role.upper()}. Then either set `{key}` to "
+        f"{str(not wanted).lower()}, or {'add the token to' if wanted else 'remove the token from'} the "
+        f"post-processor: with transformers 5, set `tokenizer.{key} = {wanted}` and save the tokenizer.",
+        symptom=f"The same text gets {role.upper()} from one engine and not from another, so the model works in one "
+        "place and is worse in the next.",
         ids=IdSet.of([] if special.id is None else [special.id]),
         evidence=(
             Evidence(_CONFIG, key, value),
@@ -68,7 +68,8 @@ def _finding(context: Context, special: SpecialToken, wanted: bool, side: tuple[
             "tokenizer.no_padding()",
             f"tokens = tokenizer.encode({_TEXT!r}).tokens",
             f"wanted = {chat_context.read_setting(context.model, _CONFIG, key)}",
-            f"assert (tokens[{end}] == {special.token!r}) == wanted, f'{key} is {{wanted}}, and the file gives {{tokens}}'",
+            f"assert (tokens[{end}] == {special.token!r}) == wanted, f'{key} is {{wanted}}, and the file gives "
+            f"{{tokens}}'",
         ),
         link=Link("slow-vs-fast", {"text": _TEXT, **({"a": adding[0], "b": omitting[0]} if split else {})}),
     )

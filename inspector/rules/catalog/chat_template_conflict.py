@@ -40,7 +40,8 @@ def _finding(context: Context, first: ChatTemplate, others: list[ChatTemplate]) 
         f"line {line:,}.",
         fix="Decide which copy is right, and make the others equal to it. transformers prefers chat_template.jinja, "
         "processors also read chat_template.json, and TGI and older libraries read only tokenizer_config.json.",
-        symptom="The same conversation becomes different prompts in different tools, or an edit to one copy has no effect.",
+        symptom="The same conversation becomes different prompts in different tools, or an edit to one copy has no "
+        "effect.",
         evidence=tuple(
             chat_context.template_evidence(copy, f"has {quoted(_as_jinja_reads(copy)[start:], 3 * _BEFORE)} there")
             for copy in copies

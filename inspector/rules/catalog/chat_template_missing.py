@@ -11,6 +11,7 @@ from inspector.text import listed, quoted
 
 NAME = "chat-template-missing"
 _CONFIG = "tokenizer_config.json"
+_APPLY = "tokenizer.apply_chat_template([{'role': 'user', 'content': 'Hi'}])"
 _NAMED_FOR_CHAT = re.compile(r"(?i)(?<![a-z])(?:instruct|chat)(?![a-z])|\db(?:-\w+)?-it(?![a-z])")
 
 
@@ -52,9 +53,9 @@ def _absent(context: Context, sign: Evidence) -> Finding:
         symptom = "llama.cpp falls back to ChatML, and a model that was trained on another format answers badly."
     else:
         place, lines = Evidence(_CONFIG, "chat_template", "absent"), _in_the_config(model)
-        symptom = "`apply_chat_template` raises `ValueError: Cannot use chat template functions`, and servers refuse chat requests."
+        symptom = "`ValueError: Cannot use chat template functions`, and servers refuse chat requests."
         if chat_context.has_auto_tokenizer(context):
-            lines = f"{snippets.load_tokenizer(model)}\ntokenizer.apply_chat_template([{{'role': 'user', 'content': 'Hi'}}])"
+            lines = f"{snippets.load_tokenizer(model)}\n{_APPLY}"
     return Finding(
         NAME,
         context.severity("info", goals=("serve",)),
@@ -70,7 +71,7 @@ def _absent(context: Context, sign: Evidence) -> Finding:
 def _no_default(context: Context, template: ChatTemplate) -> Finding:
     names = listed(dict.fromkeys(quoted(each.name) for each in context.model.templates))
     if chat_context.has_auto_tokenizer(context):
-        lines = f"{snippets.load_tokenizer(context.model)}\ntokenizer.apply_chat_template([{{'role': 'user', 'content': 'Hi'}}])"
+        lines = f"{snippets.load_tokenizer(context.model)}\n{_APPLY}"
     else:
         lines = f"assert 'default' in {[each.name for each in context.model.templates]!r}, 'no default chat_template'"
     return Finding(
@@ -92,7 +93,8 @@ def _apart(context: Context, template: ChatTemplate) -> Finding:
         context.severity("info", goals=("serve",)),
         f"The chat template is only in {template.file}, which {readers} do not read.",
         fix=f"If you use one of those, copy the template into {_CONFIG} as `chat_template`, and keep the copies equal.",
-        symptom="A chat request fails with `template not found` or `chat_template is not set`, or gets a default format.",
+        symptom="A chat request fails with `template not found` or `chat_template is not set`, or gets a default "
+        "format.",
         evidence=(chat_context.template_evidence(template, "present"), Evidence(_CONFIG, "chat_template", "absent")),
         reproduce=snippets.script(_in_the_config(context.model)),
         link=chat_context.PAGE,

@@ -21,7 +21,9 @@ def check(context: Context) -> Iterator[Finding]:
     if (template := chat_context.own_template(context)) is None:
         return
     model, declared = context.model, _declared(context.model)
-    bos = model.special("bos")
+    bos, gguf = model.special("bos"), model.file("gguf")
+    if gguf and gguf.settings.get(_GGUF_KEY) is False:
+        return
     if (
         context.quick
         and bos
@@ -112,8 +114,8 @@ RULE = Rule(
     NAME,
     "Special tokens and chat",
     summary="The chat template writes BOS, and the tokenizer adds another.",
-    why="Code that renders a chat to text and then encodes it, as many trainers and servers do, feeds the model two BOS "
-    "tokens. Nothing fails, and the answers get worse.",
+    why="Code that renders a chat to text and then encodes it, as many trainers and servers do, feeds the model two "
+    "BOS tokens. Nothing fails, and the answers get worse.",
     severity="Info. A warning for `fine-tune` and `convert`.",
     not_a_fault="A template that writes BOS for a tokenizer that adds none, or the reverse.",
     fix="Encode rendered chats with `add_special_tokens=False`.",

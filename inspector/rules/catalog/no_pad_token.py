@@ -41,8 +41,9 @@ def _in_the_tokenizer(context: Context, classifier: bool) -> Finding:
         fix = f"Set `tokenizer.pad_token = {spare[0]!r}`: ID {spare[1]} has a row and no other use."
     else:
         fix = (
-            "To generate in batches, set `tokenizer.pad_token = tokenizer.eos_token` and pad on the left. To fine-tune, "
-            "add a pad token and resize the embedding, or pad with EOS and mask the labels by `attention_mask`."
+            "To generate in batches, set `tokenizer.pad_token = tokenizer.eos_token` and pad on the left. To "
+            "fine-tune, add a pad token and resize the embedding, or pad with EOS and mask the labels by "
+            "`attention_mask`."
         )
     if chat_context.has_auto_tokenizer(context):
         lines = [snippets.load_tokenizer(model), "tokenizer(['Hello', 'Hello there, world'], padding=True)"]

@@ -91,8 +91,8 @@ RULE = Rule(
     "the next.",
     severity="Warning. Info if `generation_config.json` only pads with its EOS, or if the odd one out is a "
     "`special_tokens_map.json` that transformers ignores.",
-    not_a_fault="Several EOS IDs, of which the tokenizer's is one. A BOS that is the EOS or the decoder's start token. A "
-    "token that only the config names.",
+    not_a_fault="Several EOS IDs, of which the tokenizer's is one. A BOS that is the EOS or the decoder's start token. "
+    "A token that only the config names.",
     fix="Name the token that the model was trained with in every file.",
     symptoms=("never-stops", "empty-output", "gibberish", "worse-after-conversion"),
     check=check,

@@ -98,9 +98,9 @@ def _lacking(context: Context, markers: Sequence[Marker], template: ChatTemplate
         "warning",
         f"The chat template writes {counted(len(markers), 'marker')} that the vocabulary lacks, so "
         f"{verb(len(markers), 'it is', 'each is')} encoded as plain text: {name_tokens(m.text for m in markers)}.",
-        fix="If the template came from another model, use this model's own. If you are fine-tuning, add the markers with "
-        "`tokenizer.add_tokens`, resize the embedding and train them. If the model was trained on them as text, leave "
-        "them.",
+        fix="If the template came from another model, use this model's own. If you are fine-tuning, add the markers "
+        "with `tokenizer.add_tokens`, resize the embedding and train them. If the model was trained on them as text, "
+        "leave them.",
         symptom=_SYMPTOM,
         evidence=(
             chat_context.template_evidence(template, f"writes {quoted(first)}"),
@@ -159,8 +159,8 @@ def _fix(context: Context, only_in_context: bool) -> str:
             "Set `normalized` and `single_word` to false for these tokens, in tokenizer.json and tokenizer_config.json."
         )
     return (
-        "List them as added tokens in tokenizer.json and tokenizer_config.json, at the IDs that they have, and see that "
-        "`split_special_tokens` is not set."
+        "List them as added tokens in tokenizer.json and tokenizer_config.json, at the IDs that they have, and see "
+        "that `split_special_tokens` is not set."
     )
 
 
@@ -188,11 +188,11 @@ def _unreachable(context: Context, engine: Engine, finder: MarkerFinder, probed:
         yield Finding(
             NAME,
             "info",
-            f"{counted(len(found), 'entry', 'entries')} of the vocabulary {verb(len(found), 'looks', 'look')} like a marker, "
-            f"and {engine.name} cannot reach {verb(len(found), 'it', 'them')} from text: "
+            f"{counted(len(found), 'entry', 'entries')} of the vocabulary {verb(len(found), 'looks', 'look')} like a "
+            f"marker, and {engine.name} cannot reach {verb(len(found), 'it', 'them')} from text: "
             f"{name_tokens({marker.text: marker.id for marker in found})}. The model can still emit them.",
-            fix="If a prompt needs them, use the model's processor, or register them with `tokenizer.add_tokens`, which "
-            "keeps their IDs.",
+            fix="If a prompt needs them, use the model's processor, or register them with `tokenizer.add_tokens`, "
+            "which keeps their IDs.",
             symptom="Written in a prompt or in training data, such a marker becomes several ordinary tokens.",
             ids=IdSet.of(marker.id for marker in found if marker.id is not None),
             evidence=tuple(Evidence(engine.name, quoted(m.text), str(ids)) for m, ids in list(found.items())[:NAMED]),

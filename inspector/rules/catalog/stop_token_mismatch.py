@@ -81,8 +81,8 @@ def _missed(context: Context, template: ChatTemplate, stopping: Stopping, end: M
 def _fix(stopping: Stopping, end: Marker) -> str:
     if end.id is None:
         return (
-            "Use the template that this model was trained with. If this is the one, add the marker as a token and train "
-            f"it, or until then stop on its text: `stop_strings=[{end.text!r}]`."
+            "Use the template that this model was trained with. If this is the one, add the marker as a token and "
+            f"train it, or until then stop on its text: `stop_strings=[{end.text!r}]`."
         )
     steps = []
     for each in stopping.missed:
@@ -127,13 +127,14 @@ def _left_open(context: Context, template: ChatTemplate, stopping: Stopping, ren
         NAME,
         context.severity("info", goals=("fine-tune",)),
         "The chat template ends the assistant's turn with no token, so the files cannot show whether the model stops.",
-        fix="Before fine-tuning, write `{{ eos_token }}` after each of the assistant's turns. To serve it as it is, also "
-        "stop on the text that opens the user's turn.",
+        fix="Before fine-tuning, write `{{ eos_token }}` after each of the assistant's turns. To serve it as it is, "
+        "also stop on the text that opens the user's turn.",
         symptom=f"A fine-tune on rendered chats never sees a stop token. {_RUNS_ON}",
         evidence=_evidence(template, stopping),
         reproduce=chat_context.distinct_lines(
             rendering,
-            f"assert any(stop in text[-60:] for stop in {list(dict.fromkeys(stops))!r}), f'no stop token in {{text[-60:]!r}}'",
+            f"assert any(stop in text[-60:] for stop in {list(dict.fromkeys(stops))!r}), f'no stop token in "
+            f"{{text[-60:]!r}}'",
         ),
         link=chat_context.PAGE,
     )
@@ -146,8 +147,8 @@ RULE = Rule(
     why="The model ends its answer as it was trained to, nothing stops it there, and it goes on to write the user's "
     "next turn and more.",
     severity="Error. A warning if only one of `generation_config.json` (else `config.json`) and the tokenizer's "
-    "`eos_token` lists it, or if a GGUF omits it and llama.cpp knows it by name. Info if the turn ends with no token at "
-    "all, and a warning then for `fine-tune`.",
+    "`eos_token` lists it, or if a GGUF omits it and llama.cpp knows it by name. Info if the turn ends with no token "
+    "at all, and a warning then for `fine-tune`.",
     not_a_fault="Having no chat template. Several stop tokens, if one of them ends the turn.",
     fix="List the token in `eos_token_id`, and make it the tokenizer's `eos_token`.",
     symptoms=("never-stops", "worse-after-conversion"),

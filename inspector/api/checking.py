@@ -1,0 +1,68 @@
+"""`inspector.check`: a model by name, or the objects that a script holds."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+from inspector import rules
+from inspector.access import Progress, quiet
+from inspector.api import live
+from inspector.api.report import Report
+from inspector.credentials import own_access
+from inspector.errors import BadInput
+from inspector.model import open_model
+from inspector.report.privacy import scrubbed
+from inspector.rules import Goal
+
+_USAGE = 'Call `check("org/name")`, or `check(tokenizer=tokenizer, model=model)`.'
+
+
+def check(
+    name: str | os.PathLike[str] | None = None,
+    *,
+    tokenizer: object = None,
+    model: object = None,
+    quick: bool = False,
+    weights: bool = False,
+    goal: Goal | None = None,
+    engine: str | None = None,
+    ignore: str | Iterable[str] = (),
+    token: str | None = None,
+    trust_remote_code: bool = False,
+    progress: Progress = quiet,
+) -> Report:
+    """Find what is wrong with a model's tokenizer. Raises `InspectorError` if it cannot be opened at all.
+
+    Args:
+        name: A Hub ID or URL, a folder, or one tokenizer file.
+        tokenizer: Instead of `name`, a loaded tokenizer or processor. It is not changed.
+        model: With `tokenizer`, the loaded model. Its configs and its shapes are read, never its weights.
+        quick: Read the files, and start no engine.
+        weights: Also read the rows of the embedding. Only with `name`.
+        goal: `serve`, `fine-tune`, `constrain` or `convert`, which raises what matters to that task.
+        engine: The engine that you deploy. It is checked too, and its faults are errors.
+        ignore: Rules to leave out.
+        token: A Hub token, in place of the saved one.
+        trust_remote_code: Run the tokenizer code that the repository ships.
+        progress: Told each slow step as it starts; `print` will do.
+    """
+    if name is None and tokenizer is None and isinstance(model, str | os.PathLike):
+        name, model = model, None
+    if name is not None and not isinstance(name, str | os.PathLike):
+        raise BadInput(f"The first argument is a {type(name).__name__}, not a name.", _USAGE)
+    if (name is None) == (tokenizer is None) or (name is not None and model is not None):
+        raise BadInput("Give either a name, or a tokenizer and, if you have it, its model.", _USAGE)
+    if weights and name is None:
+        raise BadInput("The weights of a loaded model are not read.", "Save the model, and check the folder.")
+    ignored = [rules.rule_named(rule).name for rule in ([ignore] if isinstance(ignore, str) else ignore)]
+
+    access = own_access(trust_remote_code=trust_remote_code)
+    access = replace(access, token=token or access.token)
+    place = live.snapshot(tokenizer, model, access) if name is None else name
+    opened = open_model(os.fspath(place), access, progress)
+    report = rules.check(
+        opened, access, quick=quick, weights=weights, goal=goal, engine=engine, ignore=ignored, progress=progress
+    )
+    if name is None:
+        report = replace(report, model=live.title(tokenizer), notes=(live.NOTE, *report.notes))
+    return Report.of(scrubbed(report, (access.token, access.server_key)))
