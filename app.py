@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from inspector.ui.sandbox.route import ROUTES
 from inspector.ui.shell import lifespan, main
 
-app = st.App(main, lifespan=lifespan)
+app = st.App(main, lifespan=lifespan, routes=ROUTES)

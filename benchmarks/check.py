@@ -15,7 +15,12 @@ from inspector.sources.example import write_model
 
 MODELS = ("openai-community/gpt2", "FacebookAI/xlm-roberta-base")
 SCRIPT = "a script that loads AutoTokenizer and AutoConfig"
-_LOAD = "import sys, transformers as t; t.AutoTokenizer.from_pretrained(sys.argv[1]); t.AutoConfig.from_pretrained(sys.argv[1])"
+_LOAD = """
+import sys
+from transformers import AutoConfig, AutoTokenizer
+AutoTokenizer.from_pretrained(sys.argv[1])
+AutoConfig.from_pretrained(sys.argv[1])
+"""
 
 
 def _against_the_script(name: str) -> Iterator[Ratio]:

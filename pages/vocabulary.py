@@ -20,9 +20,7 @@ def browse() -> None:
             search.draw_charts(found, query)
         filters = "".join(f" · {facet}: {', '.join(values)}" for facet, values in query.filters.items() if values)
         with st.container(horizontal=True, vertical_alignment="center", key="matches"):
-            widgets.caption(
-                f"{counted(len(found.rows), 'match', 'matches')}{filters}. Click a bar to filter, or a token to inspect it."
-            )
+            widgets.caption(f"{counted(len(found.rows), 'match', 'matches')}{filters}. Click a bar or a token.")
             if filters:
                 st.button("Clear the filters", on_click=search.clear_filters, type="tertiary")
         if not len(found.rows):

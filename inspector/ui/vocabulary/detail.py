@@ -60,4 +60,4 @@ def draw_candidates(model: Model) -> None:
             widgets.paragraph(
                 widgets.token(candidate.text), widgets.muted(f"ID {candidate.id} · {candidate.trained:.3g}")
             )
-            navigation.link("sandbox", "Test it in the sandbox", {"prompt": candidate.prompt})
+            navigation.link("sandbox", "Test it in the sandbox", {"prompt": candidate.prompt, "run": "true"})
