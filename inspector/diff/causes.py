@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from inspector.access import Progress
 from inspector.diff import wording
@@ -44,7 +44,7 @@ def find_causes(tally: Tally, samples_each: int, progress: Progress) -> list[Cau
     for example, stage in zip(examples, blame(examples), strict=True):
         hit = example.hit
         if (case := (hit.other, hit.question, example.text, hit.symptom.matters)) not in culprits:
-            culprits[case] = find_culprit([example], stage)
+            culprits[case] = find_culprit(example, stage)
         culprit = culprits[case]
         stage = culprit.stage if culprit else stage
         key = (hit.other, stage, culprit.setting if culprit else _subject(example, stage))
@@ -74,16 +74,16 @@ def _subject(example: Example, stage: Stage | None) -> Hashable:
 
 
 def _joined_across_engines(causes: Sequence[Cause]) -> list[Cause]:
-    """Several engines that leave the first on the same minimal text, at the same stage, share one cause."""
+    """Several engines that leave the first in the same way on the same minimal text share one cause."""
     joined: defaultdict[Hashable, list[Cause]] = defaultdict(list)
     for cause in causes:
         best = cause.best
-        joined[cause.stage, best.text, best.hit.question, best.hit.symptom.matters].append(cause)
+        joined[best.text, best.hit.question, best.hit.symptom.matters, repr(best.answers)].append(cause)
     result = []
     for group in joined.values():
         first = max(group, key=lambda cause: cause.culprit is not None)
-        examples = [*first.examples, *(e for cause in group if cause is not first for e in cause.examples)]
-        result.append(Cause(first.stage, first.culprit, examples, {hit for cause in group for hit in cause.hits}))
+        # Its own examples only, since its stage and setting were found on them.
+        result.append(replace(first, hits={hit for cause in group for hit in cause.hits}))
     return result
 
 

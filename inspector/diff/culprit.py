@@ -8,7 +8,7 @@ from typing import Any
 from inspector.diff.blame import added_token_in
 from inspector.diff.examples import Example
 from inspector.diff.result import Stage
-from inspector.diff.sides import Question, Side
+from inspector.diff.sides import Question, Side, ask
 from inspector.formats.vocabularies.tokenizer_json import steps
 from inspector.text import listed, quoted
 
@@ -27,6 +27,7 @@ _USUAL_STEPS: dict[Stage, tuple[Step, ...]] = {
         {"type": "Strip", "strip_left": True, "strip_right": True},
     )
 }
+_CONTROLS = ("Hello world", "The ferry leaves at dawn, in 42 minutes.", "naïve 中文 (ok)")
 _CHOICES = {"prepend_scheme": ("always", "first", "never")}
 
 
@@ -43,44 +44,76 @@ class _Edit:
     setting: str
     words: str
     steps: Sequence[Step]
+    pre_tokenizer: Sequence[Step] | None = None
+    """Replaced along with the normalizer."""
 
     @property
-    def document(self) -> Any:
-        return {"type": "Sequence", _KEYS[self.stage][1]: self.steps} if len(self.steps) > 1 else [*self.steps, None][0]
+    def documents(self) -> dict[str, Any]:
+        changed = {"pre-tokenizer": self.pre_tokenizer, self.stage: self.steps}
+        return {
+            key: {"type": "Sequence", plural: steps} if len(steps) > 1 else next(iter(steps), None)
+            for stage, (key, plural) in _KEYS.items()
+            if (steps := changed.get(stage)) is not None
+        }
 
 
-def find_culprit(examples: Sequence[Example], stage: Stage | None) -> Culprit | None:
-    """A change counts only if it settles all of these examples, which belong to one pair of engines."""
-    first = examples[0]
-    if not first.hit.symptom.matters or first.hit.symptom.kind == "raises":
+def find_culprit(example: Example, stage: Stage | None) -> Culprit | None:
+    if not example.hit.symptom.matters or example.hit.symptom.kind == "raises":
         return None
     if stage == "model":
-        return _model_setting(first.a, first.b)
-    if stage == "added-tokens" and (flag := _token_flag(first)):
+        return _model_setting(example.a, example.b)
+    if stage == "added-tokens" and (flag := _token_flag(example)):
         return flag
-    stages = [stage] if stage in ("post-processor", "decoder") else ["normalizer", "pre-tokenizer"]
-    for tried in sorted(stages, key=lambda other: other != stage):
-        for side, other, theirs in ((first.a, first.b, 1), (first.b, first.a, 0)):
-            edits = list(_edits(tried, side, other))  # type: ignore[arg-type]
-            wanted = [example.answers[theirs] for example in examples]
-            for edit, answers in zip(edits, _answers(side, edits, examples), strict=True):
-                if answers == wanted:
-                    evidence = f"{side.name} answers as {other.name} does when {edit.words}."
-                    return Culprit("added-tokens" if stage == "added-tokens" else edit.stage, edit.setting, evidence)
+    stages: list[Stage] = (
+        ["pre-tokenizer", "normalizer"] if stage == "pre-tokenizer" else ["normalizer", "pre-tokenizer"]
+    )
+    if stage in ("post-processor", "decoder"):
+        stages = [stage]
+    pairs = ((example.a, example.b), (example.b, example.a))
+    attempts = [(side, other, list(_edits(tried, side, other))) for tried in stages for side, other in pairs]
+    if "normalizer" in stages:
+        attempts += [(side, other, list(_both_stages(side, other))) for side, other in pairs[1:]]
+    if not any(edits for _, _, edits in attempts):
+        return None
+    edit_of = _first_that_settles(example, attempts)
+    if edit_of is None:
+        return None
+    side, other, edit = edit_of
+    evidence = f"{side.name} answers as {other.name} does when {edit.words}."
+    return Culprit(stage if stage == "added-tokens" else edit.stage, edit.setting, evidence)
+
+
+def _first_that_settles(
+    example: Example, attempts: Sequence[tuple[Side, Side, Sequence[_Edit]]]
+) -> tuple[Side, Side, _Edit] | None:
+    """On one tiny text a wrong change can pass by luck, so it must also keep the controls on which the two agree."""
+    question, texts = example.hit.question, [example.text, *_CONTROLS]
+    of_a, of_b = ask([example.a, example.b], [question], texts)
+    answers = {example.a: of_a[question], example.b: of_b[question]}
+    kept = [n for n, (a, b) in enumerate(zip(*answers.values(), strict=True)) if n == 0 or (a == b and a is not None)]
+    inputs = [(of_a[Question(question.special)] if question.decode else texts)[n] for n in kept]
+    for side, other, edits in attempts:
+        if question.decode:
+            documents = [side.components.get("decoder"), *(edit.documents["decoder"] for edit in edits)]
+            unchanged, *results = side.inside("decoded_by", [[document, inputs] for document in documents])
+            # transformers tidies the text after the decoder; where it did, the decoder alone proves nothing.
+            results = results if unchanged == [answers[side][n] for n in kept] else []
+        else:
+            results = side.inside("swapped", [[edit.documents, inputs, question.special] for edit in edits])
+        if (wanted := [answers[other][n] for n in kept]) in results:
+            return side, other, edits[results.index(wanted)]
     return None
 
 
-def _answers(side: Side, edits: Sequence[_Edit], examples: Sequence[Example]) -> list[Any]:
-    question = examples[0].hit.question
-    if question.decode:
-        sequences = [example.of_a[Question(question.special)] for example in examples]
-        # transformers tidies the text after the decoder; where it did, the decoder alone proves nothing.
-        own = [example.answers[side is example.b] for example in examples]
-        documents = [side.components.get("decoder"), *(edit.document for edit in edits)]
-        unchanged, *changed = side.inside("decoded_by", [[document, sequences] for document in documents])
-        return changed if unchanged == own else [None] * len(edits)
-    texts = [example.text for example in examples]
-    return side.inside("swapped", [[{_KEYS[e.stage][0]: e.document}, texts, question.special] for e in edits])
+def _both_stages(side: Side, other: Side) -> Iterator[_Edit]:
+    """The same work can be written as a normalizer or as a pre-tokenizer, and then neither can be swapped alone."""
+    if "normalizer" in side.components and "normalizer" in other.components:
+        keys = ("normalizer", "pre_tokenizer")
+        own, theirs = ([list(steps(engine.components[key])) for key in keys] for engine in (side, other))
+        if all(one != another for one, another in zip(own, theirs, strict=True)):
+            names = ("+".join(step["type"] for stage in both for step in stage) or "nothing" for both in (theirs, own))
+            words = "it is given that engine's normalizer and pre-tokenizer together"
+            yield _Edit("normalizer", " against ".join(names), words, theirs[0], theirs[1])
 
 
 def _edits(stage: Stage, side: Side, other: Side) -> Iterator[_Edit]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from inspector.diff.probes import Probe
 from inspector.diff.shrink import shrink_all
-from inspector.diff.sides import Answers, Question, Side, ask
+from inspector.diff.sides import PLAIN, WRAPPED, Answers, Question, Side, ask
 from inspector.diff.symptoms import Symptom, symptoms
 from inspector.diff.tally import Hit
 
@@ -32,7 +32,17 @@ class Example:
     def simplicity(self) -> tuple[Any, ...]:
         """Lower makes a better example."""
         plain = self.text.isascii() and self.text.isprintable()
-        return not self.found_in.ordinary, self.hit.question, not plain, len(self.text) or 1.5, self.text
+        # Where the plain IDs differ too, an example of special tokens shows two things at once.
+        mixed = self.hit.question == WRAPPED and self.of_a[PLAIN] != self.of_b[PLAIN]
+        return (
+            not self.found_in.ordinary,
+            mixed,
+            self.hit.question,
+            not plain,
+            not self.text.strip(),
+            len(self.text) or 1.5,
+            self.text,
+        )
 
 
 class Examiner:
@@ -54,7 +64,7 @@ class Examiner:
     def shows(self, requests: Sequence[Request]) -> list[bool]:
         new = [(hit, text) for hit, text in requests if (hit.other, hit.question, hash(text)) not in self._seen]
         for other, question, texts, (of_a, of_b) in self._batches(new):
-            found = symptoms(self.sides[0], self.sides[other], question, of_a, of_b)
+            found = symptoms(self.sides[0], self.sides[other], question, texts, of_a, of_b)
             self._seen |= {(other, question, hash(text)): found.get(n, set()) for n, text in enumerate(texts)}
         return [hit.symptom in self._seen[hit.other, hit.question, hash(text)] for hit, text in requests]
 

@@ -113,5 +113,5 @@ def _attempt(trial: Trial, causes: dict[int, Cause], probes: Sequence[Probe]) ->
 
 def _differing(pair: Sequence[Side], questions: Sequence[Question], texts: Sequence[str]) -> int:
     of_a, of_b = ask(pair, questions, texts)
-    found = (symptoms(pair[0], pair[1], question, of_a, of_b) for question in questions)
+    found = (symptoms(pair[0], pair[1], question, texts, of_a, of_b) for question in questions)
     return len({n for by_text in found for n, seen in by_text.items() if any(symptom.matters for symptom in seen)})

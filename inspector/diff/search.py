@@ -109,7 +109,9 @@ def _models(sides: Sequence[Side]) -> list[Model]:
 
 def _wrap_differently(sides: Sequence[Side], texts: Sequence[str]) -> bool:
     first, *others = ask(sides, [WRAPPED], texts)
-    return any(symptoms(sides[0], side, WRAPPED, first, own) for side, own in zip(sides[1:], others, strict=True))
+    return any(
+        symptoms(sides[0], side, WRAPPED, texts, first, own) for side, own in zip(sides[1:], others, strict=True)
+    )
 
 
 def _scan(tally: Tally, batches: Iterable[Batch], progress: Progress) -> None:

@@ -30,7 +30,9 @@ class Symptom(NamedTuple):
         return self.kind != "tie" and self.kind not in BY_DESIGN
 
 
-def symptoms(a: Side, b: Side, question: Question, of_a: Answers, of_b: Answers) -> dict[int, set[Symptom]]:
+def symptoms(
+    a: Side, b: Side, question: Question, texts: Sequence[str], of_a: Answers, of_b: Answers
+) -> dict[int, set[Symptom]]:
     """By the text's position, for the texts that have any."""
     found = {}
     shifted = question == PLAIN and a.shift != b.shift
@@ -42,11 +44,11 @@ def symptoms(a: Side, b: Side, question: Question, of_a: Answers, of_b: Answers)
             known = question == WRAPPED and Failure in (type(of_a[PLAIN][n]), type(of_b[PLAIN][n]))
             seen = set() if all(raised) or known else {Symptom("raises", raised)}
         elif question.decode:
-            seen = {Symptom("decoded", tuple(kind_of(rest[:1]) for rest in unshared(one, other)))}
+            seen = {_decoding(a, one, other, of_a[Question(question.special)][n])}
         elif question == WRAPPED:
             seen = _wrapping(a, b, one, other, of_a[PLAIN][n], of_b[PLAIN][n])
         else:
-            seen = _encoding(a, b, one, other)
+            seen = _encoding(a, b, texts[n], one, other)
             if shifted and one == other and a.own_ids(one) != b.own_ids(other):
                 seen.add(Symptom("shifted"))
         if seen:
@@ -80,12 +82,18 @@ def _wrapping(a: Side, b: Side, one: list[int], other: list[int], plain_a: Any, 
     return {Symptom("bare" if a.is_bare != b.is_bare else "wrapped", (plain_a == plain_b,))}
 
 
-def _encoding(a: Side, b: Side, one: list[int], other: list[int]) -> set[Symptom]:
+def _decoding(a: Side, one: str, other: str, ids: list[int]) -> Symptom:
+    start = len(commonprefix([one, other]))  # noqa: RUF071
+    spaces = (text[start : start + 1].isspace() for text in (one, other))
+    return Symptom("decoded", (*spaces, not a.added.keys().isdisjoint(ids)))
+
+
+def _encoding(a: Side, b: Side, text: str, one: list[int], other: list[int]) -> set[Symptom]:
     if a.is_bare != b.is_bare:
-        bare, own, full, ids = (a, one, b, other) if a.is_bare else (b, other, a, one)
-        parsed = (full.added.keys() & ids) - set(own)
-        # UNK also stands for a character that the vocabulary lacks.
-        if parsed - {full.unknown} or any(full.bytes_of(id) in b"".join(map(bare.bytes_of, own)) for id in parsed):
+        own, full, ids = (one, b, other) if a.is_bare else (other, a, one)
+        # UNK also stands for a character that the vocabulary lacks, so only the text can show that it was parsed.
+        spelled = (id for id in full.added.keys() & ids if full.added[id].replace("▁", " ").strip() in text)
+        if any(id == full.unknown or id not in own for id in spelled):
             return {Symptom("unparsed")}
     found = set()
     for in_a, in_b in islice(hunks(one, other, a.bytes_of, b.bytes_of), _HUNKS_IN_A_TEXT):

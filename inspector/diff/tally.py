@@ -32,11 +32,12 @@ class Tally:
     def add(self, probes: Sequence[Probe], questions: Sequence[Question], answers: Sequence[Answers]) -> None:
         self.texts += len(probes)
         self.ordinary_texts += sum(probe.ordinary for probe in probes)
+        texts = [probe.text for probe in probes]
         hits: defaultdict[int, set[Hit]] = defaultdict(set)
         for i, j in combinations(range(len(self.sides)), 2):
             differing: set[tuple[int, bool]] = set()
             for question in questions:
-                for n, seen in symptoms(self.sides[i], self.sides[j], question, answers[i], answers[j]).items():
+                for n, seen in symptoms(self.sides[i], self.sides[j], question, texts, answers[i], answers[j]).items():
                     if any(symptom.matters for symptom in seen):
                         differing.add((n, question.decode))
                     if i == 0:

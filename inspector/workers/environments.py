@@ -4,40 +4,56 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from inspector import storage
 from inspector.access import Access, Progress
 from inspector.errors import EngineUnavailable
+from inspector.text import without_credentials
 
-_READY = "ready"
+READY = "ready"
 _BUILD_SECONDS = 900
+_TICK_SECONDS = 2
+_PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 
 
 @dataclass(frozen=True)
 class Environment:
-    name: str
-    """Its folder, such as `transformers-4.57.6-py3.11`."""
-    label: str
+    library: str
     version: str
-    requirements: tuple[str, ...]
-    options: tuple[str, ...] = ()
-    """More arguments for `uv pip install`."""
+    others: tuple[str, ...] = ()
+    of_its_day: tuple[str, ...] = ()
+    """Dependencies that must be no newer than the release itself."""
 
     @classmethod
-    def of(cls, library: str, version: str, *others: str, options: tuple[str, ...] = ()) -> "Environment":
-        name = f"{library}-{version}-py{sys.version_info.major}.{sys.version_info.minor}"
-        return cls(name, f"{library} {version}", version, (f"{library}=={version}", *others), options)
+    def of(cls, library: str, version: str, *others: str, of_its_day: tuple[str, ...] = ()) -> "Environment":
+        return cls(library, version, others, of_its_day)
+
+    @property
+    def name(self) -> str:
+        return f"{self.library}-{self.version}-py{sys.version_info.major}.{sys.version_info.minor}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.library} {self.version}"
 
     def python(self, access: Access) -> Path:
-        return access.environments / self.name / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        return access.environments / self.name / _PYTHON
 
     def is_built(self, access: Access) -> bool:
-        return (access.environments / self.name / _READY).is_file() and self.python(access).exists()
+        return (access.environments / self.name / READY).is_file() and self.python(access).exists()
 
-    def ensure(self, access: Access, progress: Progress) -> Path:
-        """Its interpreter. It counts as built only once the last step has marked it, so a cut build is redone."""
+    def ensure(self, access: Access, progress: Progress, *, compiled: bool = False) -> Path:
+        """Its interpreter. It is built under another name and then renamed, so no one ever sees half of it.
+
+        `compiled` writes all bytecode now, for a folder that will be read-only. It takes ten times as long.
+        """
         if self.is_built(access):
             return self.python(access)
         if access.public:
@@ -45,55 +61,110 @@ class Environment:
                 f"{self.label} is not installed here, and visitors cannot have packages installed.",
                 "Run Tokenizer Inspector on your own machine to use it.",
             )
-        from filelock import FileLock
-
         folder = access.environments / self.name
         progress(f"Installing {self.label} in a side environment (first use only)")
-        with storage.writing_to(folder):
-            access.environments.mkdir(parents=True, exist_ok=True)
-            with FileLock(access.environments / f"{self.name}.lock"):
-                if not self.is_built(access):
-                    self._build(folder, self.python(access))
+        with storage.writing_to(folder), locked(folder, progress):
+            if not self.is_built(access):
+                remove(folder)
+                draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".draft-{self.name}-"))
+                try:
+                    self._build(draft, progress, compiled)
+                    draft.chmod(0o755)
+                    draft.rename(folder)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
         return self.python(access)
 
-    def _build(self, folder: Path, python: Path) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
+    def _build(self, folder: Path, progress: Progress, compiled: bool) -> None:
+        self._uv(["venv", "--python", sys.executable, str(folder)], progress)
+        # Only wheels: building from source would need a compiler, and would run the package's own code.
+        install = ["pip", "install", "--python", str(folder / _PYTHON), "--only-binary", ":all:"]
+        install += [*["--compile-bytecode"] * compiled, f"{self.library}=={self.version}", *self.others]
+        dated = self._dated()
         try:
-            self._uv("venv", "--python", sys.executable, str(folder))
-            # Only wheels: building from source would need a compiler, and would run the package's own code.
-            install = ("pip", "install", "--python", str(python), "--only-binary", ":all:", "--compile-bytecode")
-            self._uv(*install, *self.options, *self.requirements)
-            (folder / _READY).write_text(self.label, encoding="utf-8")
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
+            self._uv([*install, *dated], progress)
+        except EngineUnavailable:
+            if not dated:
+                raise
+            # The release of its day may have no wheel for this Python, and a later one that it accepts may.
+            self._uv(install, progress)
+        (folder / READY).write_text(self.label, encoding="utf-8")
 
-    def _uv(self, *arguments: str) -> None:
+    def _dated(self) -> list[str]:
+        from inspector.workers.releases import parse_version, releases
+
+        with suppress(EngineUnavailable, ValueError):
+            if self.of_its_day and (uploaded := releases(self.library).get(parse_version(self.version))):
+                day = (datetime.fromisoformat(uploaded) + timedelta(days=1)).isoformat()
+                return [f"--exclude-newer-package={name}={day}" for name in self.of_its_day]
+        return []
+
+    def _uv(self, arguments: Sequence[str], progress: Progress) -> None:
         from uv import find_uv_bin
 
-        try:
-            done = subprocess.run(
-                [find_uv_bin(), "--quiet", "--color", "never", *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_BUILD_SECONDS,
-                # Away from the current folder, whose own uv settings are for another project.
-                cwd=Path(__file__).anchor,
+        from inspector.workers.releases import configured_index
+
+        index = configured_index()
+        started = time.monotonic()
+        with subprocess.Popen(
+            [find_uv_bin(), "--quiet", "--color", "never", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            # uv does not read pip's variable, and whoever set it has no other way to the packages.
+            env={**os.environ, **({"UV_DEFAULT_INDEX": index} if index else {})},
+            # Away from the current folder, whose own uv settings are for another project.
+            cwd=Path(__file__).anchor,
+        ) as process:
+            try:
+                while (waited := time.monotonic() - started) < _BUILD_SECONDS:
+                    with suppress(subprocess.TimeoutExpired):
+                        said = process.communicate(timeout=_TICK_SECONDS)[1].decode(errors="replace")
+                        break
+                    progress(f"Still installing {self.label}, {waited + _TICK_SECONDS:.0f} s so far")
+                else:
+                    said = f"it took more than {_BUILD_SECONDS} s"
+            finally:
+                process.kill()
+        if process.returncode:
+            words = (without_credentials(word) for word in said.split() if any(map(str.isascii, word)))
+            raise EngineUnavailable(
+                f"{self.label} could not be installed: {' '.join(words)[:400].rstrip('.')}.",
+                "Check the version, and that the package index is reachable.",
             )
-        except subprocess.TimeoutExpired:
-            cause = f"it took more than {_BUILD_SECONDS} s"
-        else:
-            if done.returncode == 0:
-                return
-            cause = " ".join(done.stderr.decode(errors="replace").split())[:400].rstrip(".")
-        raise EngineUnavailable(
-            f"{self.label} could not be installed: {cause}.",
-            "Check the version, and that the package index is reachable.",
-        )
+
+
+@contextmanager
+def locked(folder: Path, progress: Progress) -> Iterator[None]:
+    """One build or removal of an environment at a time, across processes. A killed process frees the lock."""
+    from filelock import FileLock, Timeout
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.parent / f"{folder.name}.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=_TICK_SECONDS)
+        except Timeout:
+            progress(f"Waiting for another process that is installing {folder.name}")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def remove(folder: Path) -> None:
+    """With the drafts that killed builds left. Its mark goes first, so a cut removal leaves it unbuilt."""
+    (folder / READY).unlink(missing_ok=True)
+    for path in (folder, *folder.parent.glob(f".draft-{folder.name}-*")):
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def transformers_release(version: str) -> Environment:
-    return Environment.of("transformers", version, "sentencepiece", "protobuf", "jinja2", "tiktoken")
+    # Before 4.32 it ships generated code that protobuf 4 refuses.
+    release = tuple(int(part) for part in version.split(".")[:2] if part.isdecimal())
+    protobuf = "protobuf<3.21" if release < (4, 32) else "protobuf"
+    others = ("sentencepiece", protobuf, "jinja2", "tiktoken")
+    return Environment.of("transformers", version, *others, of_its_day=("tokenizers", "huggingface-hub"))
 
 
 TRANSFORMERS_4 = transformers_release("4.57.6")

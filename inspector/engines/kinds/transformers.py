@@ -6,6 +6,7 @@ from inspector.engines.worker_engine import WorkerEngine, require_version, stage
 from inspector.errors import EngineLoadFailed, EngineUnavailable
 from inspector.model import Model
 from inspector.workers.environments import TRANSFORMERS_4, transformers_release
+from inspector.workers.releases import parse_version
 
 _NAMES = ("transformers", "transformers4-fast", "transformers4-slow")
 
@@ -29,6 +30,8 @@ def _open(name: str, model: Model, access: Access, progress: Progress) -> Engine
         raise EngineUnavailable(f"{name} is not run on a GGUF file.", "Use the llama.cpp engine.")
     slow = name.endswith("-slow")
     release = name.partition("@")[2].removesuffix("-slow").removesuffix("-fast")
+    if release:
+        parse_version(release)
     environment = transformers_release(release) if release else TRANSFORMERS_4 if name != "transformers" else None
     if slow and release and not release.startswith(("2.", "3.", "4.")):
         raise NoSlowTokenizer(f"transformers {release} has no slow tokenizers.", "Use transformers4-slow.")

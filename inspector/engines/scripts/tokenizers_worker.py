@@ -13,23 +13,35 @@ class Service:
     each: Callable[..., list[Any]]
 
     def __init__(self, folder: str) -> None:
-        self.tokenizer: Any = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
+        self.source: Any = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+        if hasattr(self.source, "compile"):
+            # From 1.0 the file loads as a description, which is compiled into what encodes.
+            self.source.truncation = self.source.padding = None
+            self.tokenizer = self.source.compile()
+        else:
+            self.source.no_truncation()
+            self.source.no_padding()
+            self.tokenizer = self.source
 
     def describe(self) -> dict[str, Any]:
-        added: dict[int, Any] = getattr(self.tokenizer, "get_added_tokens_decoder", dict)()
+        added: dict[int, Any] | None = getattr(self.tokenizer, "added_tokens", None)
+        if added is None:
+            added = getattr(self.tokenizer, "get_added_tokens_decoder", dict)()
         return {
             "library": "tokenizers",
             "version": tokenizers.__version__,
             "class_name": "Tokenizer",
             "is_fast": True,
-            "size": self.tokenizer.get_vocab_size(False) + sum(self._is_new(token.content) for token in added.values()),
+            "size": self._size(added),
             "added_tokens": {token.content: id for id, token in added.items()},
         }
 
-    def _is_new(self, token: str) -> bool:
-        return self.tokenizer.model.token_to_id(token) is None
+    def _size(self, added: dict[int, Any]) -> Any:
+        if not added or self.source is not self.tokenizer:
+            return self.tokenizer.get_vocab_size(True)
+        # Asked for the total, it copies the whole vocabulary first.
+        new = (self.tokenizer.model.token_to_id(token.content) is None for token in added.values())
+        return self.tokenizer.get_vocab_size(False) + sum(new)
 
     def encode(self, texts: list[str], special: bool) -> list[Any]:
         batch = getattr(self.tokenizer, "encode_batch_fast", self.tokenizer.encode_batch)
@@ -48,14 +60,14 @@ class Service:
         return [id if isinstance(id, int) else None for id in self.each(self.tokenizer.token_to_id, tokens)]
 
     def offsets(self, text: str, special: bool) -> Any:
-        return self.tokenizer.encode(text, add_special_tokens=special).offsets
+        return getattr(self.tokenizer.encode(text, add_special_tokens=special), "offsets", None)
 
     def pipeline(self) -> Any:
-        return self.tokenizer.to_str()
+        return self.source.to_str()
 
     @cached_property
     def _stages(self) -> dict[str, Any]:
         return runpy.run_path(str(Path(__file__).with_name("rust_stages.py")))
 
     def inside(self, function: str, calls: list[list[Any]]) -> list[Any]:
-        return self.each(lambda arguments: self._stages[function](self.tokenizer, *arguments), calls)
+        return self.each(lambda arguments: self._stages[function](self.source, *arguments), calls)

@@ -1,0 +1,47 @@
+from typing import Annotated, Literal
+
+import typer
+
+from inspector.cli import options, output
+from inspector.text import counted, file_size
+
+
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove what is listed. It comes back when needed.")] = False,
+    only: Annotated[Literal["environments", "downloads"] | None, typer.Option(help="List or clear one kind.")] = None,
+    build: Annotated[
+        bool, typer.Option("--build", help="Install the transformers 4 environment now, not on first use.")
+    ] = False,
+    format: options.Format = "text",
+) -> None:
+    """List or clear the side environments and the downloaded files. The Hugging Face cache is left alone."""
+    from inspector.credentials import own_access
+    from inspector.workers import disk
+    from inspector.workers.environments import TRANSFORMERS_4
+
+    access = own_access()
+
+    def listed() -> list[disk.Entry]:
+        return [entry for entry in disk.entries(access) if only in (None, f"{entry.kind}s")]
+
+    removed = listed() if clear else []
+    if removed:
+        disk.clear(removed, output.progress)
+    if build:
+        TRANSFORMERS_4.ensure(access, output.progress, compiled=True)
+    held = listed()
+    if format == "json":
+        folders = {"cache": str(access.cache), "environments": str(access.environments)}
+        return output.print_json({**folders, "entries": held, "removed": removed})
+    for verb, group in (("Removed", removed), ("The cache holds", held)):
+        if group:
+            size = file_size(sum(entry.bytes for entry in group))
+            output.say((f"{verb} {counted(len(group), 'entry', 'entries')}, {size}.", "bold"))
+    if held:
+        output.table(("Kind", "Size", "Name"), ((entry.kind, file_size(entry.bytes), entry.name) for entry in held))
+    elif not removed:
+        output.say(f"The cache holds no {only or 'environments or downloads'}.")
+    return output.say((f"Downloads: {access.cache}\nEnvironments: {access.environments}", "dim"))
+
+
+COMMAND = cache

@@ -1,0 +1,62 @@
+"""The choice of two engines, which the URL carries as `a` and `b`."""
+
+import streamlit as st
+
+from inspector.engines import Engine, engine_names, open_engines
+from inspector.model import Model
+from inspector.text import without_credentials
+from inspector.ui import session, widgets
+
+_SLOW_AND_FAST = ("transformers4-slow", "transformers4-fast")
+_HELP = "Or type a release, such as transformers@4.40.2 or tokenizers@0.19.1, or a server's address."
+
+
+def choose_pair(model: Model) -> tuple[str, str]:
+    offered = engine_names(model)
+    asked = [st.query_params.get(key) for key in "ab"]
+    usual = _usual_pair(model, offered) if None in asked else []
+    chosen: list[str] = []
+    for key, name, column in zip("ab", asked, st.columns(2), strict=True):
+        rest = [other for other in (*usual, *offered) if other not in (*asked, *chosen)]
+        name = name or next(iter(rest), offered[0])
+        options = list(dict.fromkeys([*offered, name]))
+        widget = f"diff_{key}_{model.key}_{name}"
+        column.selectbox(
+            f"Engine {key.upper()}",
+            options,
+            options.index(name),
+            format_func=without_credentials,
+            accept_new_options=True,
+            help=_HELP,
+            key=widget,
+            on_change=_keep,
+            args=(key, widget),
+        )
+        chosen.append(name)
+    st.session_state["_diff_pair"] = chosen
+    for name in chosen:
+        session.require_confirmed(name)
+    return chosen[0], chosen[1]
+
+
+def _keep(key: str, widget: str) -> None:
+    pair = dict(zip("ab", st.session_state["_diff_pair"], strict=True))
+    name = (st.session_state[widget] or pair[key]).strip()
+    other = "b" if key == "a" else "a"
+    # Choosing the other side's engine swaps the two.
+    st.query_params.update({other: pair[key] if name == pair[other] else pair[other], key: without_credentials(name)})
+    session.confirm(without_credentials(name))
+
+
+def _usual_pair(model: Model, offered: list[str]) -> list[str]:
+    """Slow against fast where both run, and otherwise the first two that do."""
+    if not set(_SLOW_AND_FAST) <= set(offered):
+        return offered
+    access = session.access()
+    with widgets.working() as progress:
+        opened = open_engines(model, _SLOW_AND_FAST, access, progress)
+    failed = {name: error for name, error in opened.items() if not isinstance(error, Engine)}
+    if not failed:
+        return list(_SLOW_AND_FAST)
+    widgets.caption(next(iter(failed.values())).problem, "Other engines are compared instead.")
+    return [name for name in offered if name not in failed]

@@ -1,0 +1,157 @@
+"""The three things to compare engines on: the probes, a typed text, an uploaded corpus."""
+
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from inspector.access import Progress
+from inspector.diff.alignment import align_engines
+from inspector.diff.engines import diff_model
+from inspector.diff.result import DiffResult
+from inspector.diff.search import FULL, QUICK, Budget
+from inspector.engines import engine_names
+from inspector.formats.corpus import SUFFIXES, ColumnNeeded, open_corpus
+from inspector.model import Model
+from inspector.settings import settings
+from inspector.ui import session, widgets
+from inspector.ui.diff.aligned import show_alignment, show_decoded
+from inspector.ui.diff.bisecting import offer_bisect
+from inspector.ui.diff.result import show_diff, tone_of
+
+T = TypeVar("T")
+Pair = tuple[str, str]
+
+_LONGEST_IN_URL = 1_000
+_ENCODINGS = ("UTF-8 or UTF-16", "cp1252", "latin-1", "shift_jis", "gb18030")
+
+
+def _kept(slot: str, key: Hashable, compute: Callable[[Progress], T]) -> T:
+    """What came from this visitor's own text stays in their tab, until the input changes."""
+    if st.session_state.get(slot, (None,))[0] != key:
+        with widgets.working() as progress:
+            st.session_state[slot] = key, compute(progress)
+    result: T = st.session_state[slot][1]
+    return result
+
+
+def _with_others(model: Model, pair: Pair, *, default: bool) -> list[str]:
+    others = [name for name in engine_names(model) if name not in pair]
+    wanted = others and st.toggle(f"Also compare {', '.join(others)}", default, key=f"diff_others_{default}")
+    return [*pair, *(others if wanted else ())]
+
+
+def _show(result: DiffResult, top: DeltaGenerator) -> None:
+    with top:
+        widgets.answer(result.verdict, tone_of(result))
+    show_diff(result, "diff", verdict=False, links=True)
+
+
+def on_probes(model: Model, pair: Pair, top: DeltaGenerator) -> None:
+    """The quick search shows at once, and the full one replaces it."""
+    names, access = _with_others(model, pair, default=True), session.access()
+
+    def run(budget: Budget) -> DiffResult:
+        def compute(progress: Progress) -> DiffResult:
+            return diff_model(model, names, access, budget=budget, progress=progress)
+
+        key = ("diff", *names, budget, access.trust_remote_code)
+        # A server's answers are not a fact about the model.
+        if any("://" in name for name in names):
+            return _kept(f"_diff_{budget.thorough}", (model.key, key), compute)
+        return session.remembered(model, key, compute)
+
+    searched = (model.key, *names)
+    is_done = st.session_state.get("_diff_searched") == searched
+    with top:
+        result = run(FULL if is_done else QUICK)
+    _show(result, top)
+    if not is_done:
+        with top:
+            widgets.caption("That was the quick search. The full one, with the whole vocabulary, is running.")
+            run(FULL)
+        st.session_state["_diff_searched"] = searched
+        st.rerun()
+
+
+def _keep_text() -> None:
+    text = st.session_state["diff_text"]
+    st.query_params.pop("text", None)
+    if 0 < len(text) <= _LONGEST_IN_URL:
+        st.query_params["text"] = text
+    st.session_state["_diff_linked"] = st.query_params.get("text")
+
+
+def follow_link() -> bool:
+    """Whether a link has just brought a text."""
+    linked = st.query_params.get("text")
+    is_new = linked is not None and (
+        linked != st.session_state.get("_diff_linked") or "diff_mode" not in st.session_state
+    )
+    st.session_state["_diff_linked"] = linked
+    return is_new
+
+
+def on_text(model: Model, pair: Pair, top: DeltaGenerator) -> None:
+    if "text" in st.query_params:
+        st.session_state["diff_text"] = st.query_params["text"]
+    hint = "Type or paste a text, then press Ctrl+Enter or click outside"
+    text = st.text_area("Text", key="diff_text", placeholder=hint, on_change=_keep_text)
+    # A text area turns every line end into a line feed, so a linked text is taken from the link.
+    text = st.query_params.get("text", text)
+    special = st.toggle("Show with special tokens", key="special", bind="query-params")
+    if not text:
+        with top:
+            widgets.answer("Type a text to see both engines' tokens, one above the other.", "unknown")
+        return
+    a, b = (session.engine(model, name) for name in pair)
+    with widgets.reporting_errors():
+        alignment = align_engines(a, b, text, special)
+        show_alignment(model, alignment)
+        show_decoded(alignment, text)
+    with top:
+        result = _kept(
+            "_diff_of_text",
+            (model.key, pair, text),
+            lambda progress: diff_model(model, pair, session.access(), text=text, progress=progress),
+        )
+    if result.differences:
+        widgets.heading("Why they differ")
+    _show(result, top)
+    offer_bisect(model, text, special, (a.info, b.info))
+
+
+def on_corpus(model: Model, pair: Pair, top: DeltaGenerator) -> None:
+    file = st.file_uploader(
+        "A text, JSON Lines, CSV or Parquet file",
+        type=[suffix.lstrip(".") for suffix in SUFFIXES],
+        max_upload_size=settings().max_upload_mb,
+    )
+    if file is None:
+        with top:
+            widgets.answer("Upload some of your own data to see how much of it the differences touch.", "unknown")
+        return
+    names = _with_others(model, pair, default=False)
+    left, right = st.columns(2)
+    chosen = right.selectbox("Encoding", _ENCODINGS, accept_new_options=True)
+    encoding = None if chosen == _ENCODINGS[0] else chosen
+    try:
+        with open_corpus(file, name=file.name, encoding=encoding) as corpus:
+            columns, column = corpus.columns, corpus.column
+    except ColumnNeeded as needed:
+        columns, column = needed.columns, None
+    if len(columns) > 1:
+        column = left.selectbox("Column", columns, columns.index(column) if column else None)
+        if column is None:
+            with top:
+                widgets.answer("Choose the column that holds the text.", "unknown")
+            return
+
+    def compute(progress: Progress) -> DiffResult:
+        with open_corpus(file, name=file.name, column=column, encoding=encoding) as corpus:
+            return diff_model(model, names, session.access(), corpus=corpus, progress=progress)
+
+    with top:
+        result = _kept("_diff_of_corpus", (model.key, *names, file.file_id, column, encoding), compute)
+    _show(result, top)
