@@ -42,8 +42,10 @@ def tokenize(engine: Engine, text: str, special: bool) -> Tokenized:
 
 
 def unknown_token(engine: Engine) -> str | None:
+    if "unk" in engine.info.special_tokens:
+        return engine.info.special_tokens["unk"][0]
     declared = engine.model.special("unk")
-    return engine.info.special_tokens["unk"][0] if "unk" in engine.info.special_tokens else declared and declared.token
+    return declared.token if declared else None
 
 
 def _aligned(engine: Engine, text: str, tokens: Sequence[str | None], unk: str | None) -> list[Span]:

@@ -128,7 +128,7 @@ def _words(engine: Engine, stages: Stages, ids: list[int], tokens: list[str], of
         start = end
 
 
-def _cuts(table: Table, tokens: list[str], start: int, end: int, added: set[str | None]) -> Iterator[tuple[int, int]]:
+def _cuts(table: Table, tokens: list[str], start: int, end: int, added: set[str]) -> Iterator[tuple[int, int]]:
     """A run of whole tokens replays alone as it did in its text: no merge or split ever crossed its ends."""
     first, length = start, 0
     for index in range(start + 1, end):

@@ -33,8 +33,9 @@ def editing() -> Editing:
 def last_edit() -> dict[str, Any]:
     """What the browser last sent for the present text, or nothing."""
     edit = (st.session_state.get(EDITOR) or {}).get("edit")
-    is_valid = isinstance(edit, dict) and isinstance(edit.get("text"), str) and edit.get("epoch") == editing().epoch
-    return dict(edit) if is_valid else {}
+    if isinstance(edit, dict) and isinstance(edit.get("text"), str) and edit.get("epoch") == editing().epoch:
+        return edit
+    return {}
 
 
 def follow_url() -> None:

@@ -1,0 +1,93 @@
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inspector.cli import options, output, reports
+from inspector.cli.commands.check import Goal
+from inspector.errors import BadInput
+
+if TYPE_CHECKING:
+    from inspector.repair import Plan, Repaired
+
+Rules = Annotated[
+    list[str] | None,
+    typer.Option("--rule", metavar="RULE", help="Repair only this rule, info findings too. Repeat it, or use commas."),
+]
+_DIFF_STYLES = {"-": "red", "+": "green"}
+
+
+def fix(
+    model: options.ModelName,
+    out: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The new folder for the copy.")] = None,
+    rule: Rules = None,
+    resize: Annotated[bool, typer.Option("--resize", help="Also grow a local model's embedding and head.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show and check the changes, and write nothing.")] = False,
+    goal: Goal = None,
+    trust_remote_code: options.TrustRemoteCode = False,
+    format: options.Format = "text",
+) -> None:
+    """Repair what has one right answer in a copy of the model, and check the copy.
+
+    The original is never touched. It exits with 1 if an error remains.
+    """
+    from inspector import repair
+    from inspector.report.privacy import scrubbed
+    from inspector.report.stored import report_document
+    from inspector.rules import rule_named
+
+    asked = [rule_named(name.strip()).name for names in rule or () for name in names.split(",")]
+    if out is None and not dry_run:
+        raise BadInput("No folder was named for the copy.", "Give --out DIR, or --dry-run to see the changes.")
+    if out:
+        out = out.expanduser()
+        repair.require_new_folder(out)
+    original, access = options.opened(model, trust_remote_code)
+    if out:
+        repair.require_new_folder(out, original)
+    # Ended from outside, it still removes what it had half written.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(2))
+
+    name, written = str(out) if out else None, None if dry_run else out
+    plan = repair.plan_repair(
+        original, access, rules=asked, resize=resize, goal=goal, name=name, progress=output.progress
+    )
+    inventory = repair.take_inventory(plan)
+    if format == "text":
+        _print_changes(plan)
+    if written:
+        repair.write_folder(plan, inventory, written, output.progress)
+    result = repair.check_copy(plan, inventory, access, written=written, goal=goal, progress=output.progress)
+    result = scrubbed(result, (access.token, access.server_key))
+
+    if format == "json":
+        parts = {"changes": result.changes, "left": result.left, "proof": result.proof, "notes": result.notes}
+        output.print_json({**parts, "out": written and str(written), "report": report_document(result.report)})
+    else:
+        reports.print_report(result.report, access)
+        _print_outcome(result, written)
+    raise typer.Exit(int(bool(result.report.at_least("error"))))
+
+
+def _print_changes(plan: "Plan") -> None:
+    for change in plan.changes:
+        output.say((change.file, "bold"), (f" ({change.rule})", "dim"), f": {change.message}")
+        for line in change.diff.split("\n") if change.diff else ():
+            output.say((f"  {line}", _DIFF_STYLES.get(line[0], "dim")))
+        output.say()
+    if plan.proof:
+        output.say(("Proved: " if plan.proof.holds else "Not proved: ", "bold"), plan.proof.message, end="\n\n")
+
+
+def _print_outcome(result: "Repaired", written: Path | None) -> None:
+    output.say()
+    for left in result.left:
+        output.say((f"Not repaired, {left.rule}: ", "bold"), left.reason)
+    for note in result.notes:
+        output.say(note)
+    output.say((result.verdict, "bold"), f" The copy is in {written}." if written else " Nothing was written.")
+
+
+COMMAND = fix

@@ -1,0 +1,122 @@
+"""The copy while repairs work on it, and what a repair is."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from inspector import storage
+from inspector.access import Access, Progress
+from inspector.engines import Engine, engine_names, open_engine
+from inspector.errors import EngineUnavailable
+from inspector.formats import decoding
+from inspector.model import Model
+from inspector.repair.json_edit import set_value
+from inspector.repair.records import Change, Left, Resize
+from inspector.repair.value_diff import value_diff
+from inspector.repair.view import open_draft
+from inspector.rules import Finding
+
+
+class CannotRepair(Exception):
+    """Raised by a repair, with the reason. Whatever it had changed is undone."""
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Every edit makes a new one, so undoing is going back to an older."""
+
+    contents: dict[str, bytes] = field(default_factory=dict)
+    resize: Resize | None = None
+    changes: tuple[Change, ...] = ()
+    left: tuple[Left, ...] = ()
+
+
+class Draft:
+    def __init__(self, original: Model, name: str | None, scratch: Path, access: Access, progress: Progress) -> None:
+        self.original, self.access, self.progress = original, access, progress
+        self.edits = Edits()
+        self.rule = ""
+        """The rule to which edits are credited."""
+        self._name, self._scratch = name, scratch
+        self._opened = (self.edits, original if name is None else self._open())
+        self.start = self.model
+        """The copy before any edit. Under another name, transformers may load it otherwise than the original."""
+
+    def _open(self) -> Model:
+        with storage.writing_to(self._scratch):
+            folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        return open_draft(self.original, self._name, self.edits.contents, self.edits.resize, folder, self.access)
+
+    @property
+    def model(self) -> Model:
+        """The copy as it now stands. After an edit, asking for it reads the files again."""
+        seen = self._opened[0]
+        if (seen.contents, seen.resize) != (self.edits.contents, self.edits.resize):
+            self._opened = (self.edits, self._open())
+        return self._opened[1]
+
+    def engine(self, name: str) -> Engine | None:
+        """On the copy as it now stands, if it opens."""
+        try:
+            offered = name in engine_names(self.model)
+            return open_engine(self.model, name, self.access, self.progress) if offered else None
+        except EngineUnavailable:
+            return None
+
+    def has(self, file: str) -> bool:
+        return file in self.edits.contents or file in self.original.source.files
+
+    def why_not_own(self, file: str) -> str | None:
+        source = self.original.source
+        found = source.files.get(file)
+        if found and (found.store is not source.store or file in source.elsewhere):
+            return f"{file} belongs to {found.store.name(found.path.rpartition('/')[0])}, so repair that model"
+        if found is None and any(path.rpartition("/")[2] == file for path in source.store.skipped):
+            return f"{file} is a link that was not followed, so put the file itself in its place"
+        return None
+
+    def read(self, file: str) -> bytes:
+        """Empty JSON for a file that does not exist yet."""
+        source = self.original.source
+        if reason := self.why_not_own(file):
+            raise CannotRepair(f"{reason}.")
+        found = source.files.get(file) or source.weights.get(file)
+        return self.edits.contents.get(file) or (found.read() if found else b"{}")
+
+    def write(self, file: str, content: bytes, message: str, diff: str = "") -> None:
+        self.edits = replace(self.edits, contents={**self.edits.contents, file: content})
+        self.record(file, message, diff)
+
+    def record(self, file: str, message: str, diff: str = "") -> None:
+        self.edits = replace(self.edits, changes=(*self.edits.changes, Change(self.rule, file, message, diff)))
+
+    def set(self, file: str, key: str, value: Any, message: str) -> None:
+        """Dots in `key` lead into nested objects."""
+        self.set_at(file, key.split("."), value, message)
+
+    def set_at(self, file: str, path: Sequence[str], value: Any, message: str) -> None:
+        data, encoding = decoding.to_utf8(self.read(file), file)
+        if any(problem.file == file and not problem.recovered for problem in self.original.problems):
+            raise CannotRepair(f"{file} would have to change, and it cannot be read.")
+        text, old = set_value(decoding.parse_text(data, file), path, value)
+        if old != value or type(old) is not type(value):
+            saved = f" The file was {encoding}, and is saved as plain UTF-8." if encoding else ""
+            self.write(file, text.encode(), message + saved, value_diff(".".join(path), old, value))
+
+    def leave(self, reason: str) -> None:
+        """For one part of a finding, while the rest is repaired."""
+        self.edits = replace(self.edits, left=(*self.edits.left, Left(self.rule, reason)))
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Each module of `repair.kinds` defines one as `REPAIR`."""
+
+    order: int
+    """Each repair sees the copy as the earlier ones left it."""
+    rules: tuple[str, ...]
+    apply: Callable[[Draft, Sequence[Finding]], None]
+    needs: Literal["a finding", "--rule", "--resize"] = "a finding"
+    """With `--rule` it runs only when its rule is named, and then with or without a finding."""

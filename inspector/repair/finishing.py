@@ -1,0 +1,59 @@
+"""Checking the copy, and accounting for every finding that is still in it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from inspector.access import Access, Progress, quiet
+from inspector.repair.inventory import Inventory
+from inspector.repair.planning import repairs, scratch_folder
+from inspector.repair.records import Left, Plan, Repaired
+from inspector.repair.view import open_copy, open_draft
+from inspector.rules import Finding, Goal, Report, check
+
+
+def check_copy(
+    plan: Plan,
+    inventory: Inventory,
+    access: Access,
+    *,
+    written: Path | None = None,
+    goal: Goal | None = None,
+    progress: Progress = quiet,
+) -> Repaired:
+    """Checks the folder that was `written`, or else what would be."""
+    progress("Checking the copy")
+    with scratch_folder(access) as scratch:
+        if written:
+            copy = open_copy(plan.model, plan.name, plan.contents, plan.resize, written, access)
+        else:
+            copy = open_draft(plan.model, plan.name, plan.contents, plan.resize, scratch, access)
+        report = check(copy, access, goal=goal, progress=progress)
+    notes = inventory.notes
+    if copy.weights.embedding and copy.source.weights and not plan.model.source.store.folder:
+        notes += ("It was checked against the shapes of the weights on the Hub.",)
+    return Repaired(plan.changes, (*plan.left, *_unexplained(plan, report)), plan.proof, notes, report)
+
+
+def _unexplained(plan: Plan, report: Report) -> Iterator[Left]:
+    explained, changed = {left.rule for left in plan.left}, {change.rule for change in plan.changes}
+    wanted = [f for f in report.findings if f.rule in plan.asked] if plan.asked else report.at_least("warning")
+    for finding in wanted:
+        if finding.rule not in explained:
+            yield Left(finding.rule, _why(finding, finding.rule in changed))
+    accounted = explained | changed | {finding.rule for finding in wanted}
+    skipped = {each.rule: each.reason for each in report.not_checked}
+    for rule in plan.asked:
+        if rule not in accounted:
+            reason = f"It could not be checked: {skipped[rule].rstrip('.')}." if rule in skipped else None
+            yield Left(rule, reason or "The model does not have this fault.")
+
+
+def _why(finding: Finding, was_changed: bool) -> str:
+    needs = {repair.needs for repair in repairs() if finding.rule in repair.rules}
+    if was_changed:
+        return f"Part of it remains. {finding.fix}"
+    if needs == {"--rule"}:
+        return f"Its repair adds tokens, so it is made only when asked for: `--rule {finding.rule}`."
+    if needs == {"--resize"}:
+        return f"{finding.fix} `fix --resize` grows a local model's weights."
+    return f"It has no one right repair, so the choice is yours. {finding.fix}"

@@ -1,0 +1,19 @@
+"""`model_max_length` becomes the number of positions that the model has."""
+
+from collections.abc import Sequence
+
+from inspector.repair.draft import CannotRepair, Draft, Repair
+from inspector.repair.special_tokens import TOKENIZER_CONFIG
+from inspector.rules import Finding
+from inspector.rules.catalog.max_length import usable_positions
+
+
+def apply(draft: Draft, _findings: Sequence[Finding]) -> None:
+    if (positions := usable_positions(draft.start)) is None:
+        raise CannotRepair("config.json gives the model no last position, so the longest input is yours to choose.")
+    older = ["max_len"] if "max_len" in draft.start.configs[TOKENIZER_CONFIG] else []
+    for key in ("model_max_length", *older):
+        draft.set(TOKENIZER_CONFIG, key, positions, f"The model has {positions:,} positions.")
+
+
+REPAIR = Repair(60, ("max-length",), apply)

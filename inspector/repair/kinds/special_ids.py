@@ -1,0 +1,76 @@
+"""A config's BOS, EOS or PAD that is not the tokenizer's. It is changed only where the files show which is right."""
+
+import re
+from collections.abc import Sequence
+
+from inspector.chat.framing import post_processor_frame
+from inspector.chat.special_ids import Mismatch, mismatches
+from inspector.chat.stopping import is_end_of_turn
+from inspector.model import Model
+from inspector.model.special import TOKENIZER_FILES, SpecialToken
+from inspector.repair.draft import Draft, Repair
+from inspector.repair.special_tokens import CONFIG, GENERATION, ids_in, require_row, set_ids
+from inspector.rules import Finding
+from inspector.rules.catalog.max_length import usable_positions
+from inspector.rules.naming import token_with_id
+from inspector.text import listed
+
+_MARKER = re.compile(r"[<\[].+[>\]]")
+
+
+def apply(draft: Draft, findings: Sequence[Finding]) -> None:
+    model = draft.model
+    # Harmless differences are findings of their own, and are taken up only when those are.
+    harmless_too = any(finding.severity == "info" for finding in findings)
+    for mismatch in mismatches(model, draft.engine("transformers")):
+        if harmless_too or not mismatch.only_fills_batches:
+            _settle(draft, model, mismatch)
+
+
+def _settle(draft: Draft, model: Model, mismatch: Mismatch) -> None:
+    role, own, file = mismatch.role, mismatch.expected, mismatch.named[0].file
+    plausible = [token for token in mismatch.named if _could_be_meant(model, token)]
+    is_clear = not plausible or _is_borne_out(model, own) or (role == "pad" and file not in TOKENIZER_FILES)
+    if role == "pad" and file == CONFIG and _positions_follow_the_pad_id(model):
+        is_clear = False
+    if own.id is None or own.token is None or not is_clear or not _could_be_meant(model, own):
+        theirs = listed(token_with_id(token.token, token.id) for token in mismatch.named)
+        return draft.leave(
+            f"For {role.upper()}, {own.file} has {token_with_id(own.token, own.id)} and {file} has {theirs}. The files "
+            "do not show which the model was trained with, so the choice is yours."
+        )
+    require_row(model, own.token, own.id)
+    message = f"Name {token_with_id(own.token, own.id)} for {role.upper()}, as {own.file} does."
+    if file in TOKENIZER_FILES:
+        return draft.set(file, f"{role}_token", own.token, message)
+    # A model may stop at several tokens, so an EOS that could be meant stays.
+    kept = [token.id for token in plausible if role == "eos" and token.id is not None]
+    return set_ids(draft, model, file, role, [own.id, *kept], message)
+
+
+def _could_be_meant(model: Model, token: SpecialToken) -> bool:
+    """An ID with no token, or with an ordinary one such as "#", is left over from another vocabulary."""
+    if token.id is None or token.token is None:
+        return False
+    kind = model.vocabulary.kind_of(token.id)
+    return kind in ("special", "added") or (kind == "normal" and bool(_MARKER.fullmatch(token.token)))
+
+
+def _is_borne_out(model: Model, own: SpecialToken) -> bool:
+    """Something beside the tokenizer's config gives the token this role."""
+    frame = post_processor_frame(model)
+    if any(own.id in ids_in(model, file, own.role) for file in (CONFIG, GENERATION) if file != own.file):
+        return True
+    if own.role == "bos":
+        return bool(frame and own.token in frame.before)
+    ends_turns = is_end_of_turn(own.token) and any(str(own.token) in template.text for template in model.templates)
+    return own.role == "eos" and (ends_turns or bool(frame and own.token in frame.after))
+
+
+def _positions_follow_the_pad_id(model: Model) -> bool:
+    """As in RoBERTa, where another `pad_token_id` moves every position."""
+    positions = model.configs.language_model("max_position_embeddings")
+    return bool(positions and usable_positions(model) not in (None, positions.value))
+
+
+REPAIR = Repair(45, ("special-id-mismatch",), apply)

@@ -1,0 +1,76 @@
+"""The generic tokenizer class, which loads tokenizer.json as written instead of rebuilding its pipeline."""
+
+from collections.abc import Sequence
+
+from inspector.chat.framing import post_processor_frame
+from inspector.engines import Engine
+from inspector.model import Model
+from inspector.repair.draft import CannotRepair, Draft, Repair
+from inspector.repair.proof import encode_both_ways, ordinary_texts
+from inspector.repair.special_tokens import TOKENIZER_CONFIG
+from inspector.rules import Finding
+from inspector.text import listed, quoted
+
+GENERIC = "PreTrainedTokenizerFast"
+# These classes take a language, boxes or markup beside the text, which the generic one does not.
+_MORE_THAN_TEXT = ("whisper", "nllb", "mbart", "m2m100", "seamlessm4t", "layout", "markuplm", "udop", "luke", "tapas")
+_ENGINES = ("transformers", "transformers4-fast")
+
+
+def apply(draft: Draft, findings: Sequence[Finding]) -> None:
+    model = draft.model
+    written, loaded = draft.engine("tokenizers"), draft.engine("transformers")
+    if written is None or loaded is None:
+        raise CannotRepair("tokenizer.json and transformers do not both load, so the two cannot be compared.")
+    _require_plain_class(model)
+    own = [token for token in loaded.info.added_tokens if model.vocabulary.id_of(token) is None]
+    message = f"Load tokenizer.json as written, which {loaded.info.class_name} does not. This class has no slow twin."
+    message += f" It does not add {listed(map(quoted, own))}." * bool(own)
+    draft.set(TOKENIZER_CONFIG, "tokenizer_class", GENERIC, message)
+    _write_down_defaults(draft, model, loaded)
+
+    examples = [finding.link.query["text"] for finding in findings if finding.link and "text" in finding.link.query]
+    texts = [*examples, *ordinary_texts(model, model)]
+    expected = encode_both_ways(written, texts)
+    for name in _ENGINES:
+        if (engine := draft.engine(name)) is None:
+            continue
+        for text, wanted, got in zip(texts * 2, expected, encode_both_ways(engine, texts), strict=True):
+            if wanted != got:
+                raise CannotRepair(
+                    f"Naming {GENERIC} was tried and undone: {name} then loads {engine.info.class_name}, and still "
+                    f"differs from tokenizer.json on {quoted(text)}. Load it with `{GENERIC}.from_pretrained`."
+                )
+
+
+def _require_plain_class(model: Model) -> None:
+    if model.configs.has_tokenizer_code or model.configs.family.startswith(_MORE_THAN_TEXT):
+        raise CannotRepair("Its tokenizer class does more than load tokenizer.json, so replacing it is your choice.")
+    frame = post_processor_frame(model)
+    for role, added in (("bos", frame and frame.before), ("eos", frame and frame.after)):
+        if model.configs.get(TOKENIZER_CONFIG, f"add_{role}_token", bool) is (not added):
+            raise CannotRepair(
+                f"`add_{role}_token` contradicts tokenizer.json, and the generic class would settle that in silence. "
+                f"Whether the model wants a {role.upper()} is yours to say: see bos-mismatch."
+            )
+
+
+def _write_down_defaults(draft: Draft, model: Model, loaded: Engine) -> None:
+    """What the old class supplied by itself would otherwise be lost."""
+    config, details = model.configs[TOKENIZER_CONFIG], loaded.info.details
+    defaults: dict[str, object] = {f"{role}_token": token for role, (token, _) in loaded.info.special_tokens.items()}
+    # Version 4's generic class also returns token_type_ids, which `generate` refuses.
+    defaults["model_input_names"] = details.get("model_input_names")
+    if details.get("padding_side") == "left":
+        defaults["padding_side"] = "left"
+    for key, value in defaults.items():
+        if key not in config and value is not None:
+            draft.set(TOKENIZER_CONFIG, key, value, f"Keep what {loaded.info.class_name} supplied by itself.")
+    # Version 4 writes this setting over the pre-tokenizer's own.
+    file = model.file("tokenizer.json")
+    prefix = (file.settings.get("pre_tokenizer") or {}).get("add_prefix_space") if file else None
+    if isinstance(prefix, bool) and prefix != bool(config.get("add_prefix_space")):
+        draft.set(TOKENIZER_CONFIG, "add_prefix_space", prefix, "Agree with tokenizer.json.")
+
+
+REPAIR = Repair(70, ("pipeline-rebuilt",), apply)

@@ -1,0 +1,103 @@
+"""Writing the copy: a new folder that appears whole or not at all, or a zip."""
+
+import io
+import os
+import secrets
+import shutil
+import zipfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from inspector.access import Progress, quiet
+from inspector.errors import BadInput, InspectorError
+from inspector.model import Model
+from inspector.repair.inventory import Inventory, subfolder, take_inventory
+from inspector.repair.records import Plan
+from inspector.repair.view import own_files, path_in_copy, write_small_files
+from inspector.settings import MB, settings
+from inspector.text import file_size, listed, printable
+
+
+class CannotWrite(InspectorError):
+    """The copy could not be written. Nothing of it is left."""
+
+
+def require_new_folder(out: Path, model: Model | None = None) -> None:
+    shown = printable(str(out))
+    if os.path.lexists(out):
+        raise BadInput(f"{shown} already exists, and nothing is ever overwritten.", "Name a new folder.")
+    source = model.source if model else None
+    if source and source.store.folder:
+        inner = subfolder(source)
+        is_whole = source.name == source.store.name(inner)
+        if is_whole and Path(os.path.realpath(out)).is_relative_to(source.store.folder / inner):
+            raise BadInput(f"{shown} lies inside the original, which is never touched.", "Name a folder beside it.")
+
+
+def write_folder(plan: Plan, inventory: Inventory, out: Path, progress: Progress = quiet) -> None:
+    require_new_folder(out, plan.model)
+    target = Path(os.path.realpath(out))
+    draft = target.with_name(f".unfinished-{secrets.token_hex(4)}")
+    new_parents = [parent for parent in target.parents if not os.path.lexists(parent)]
+    try:
+        draft.mkdir(parents=True)
+        if (free := shutil.disk_usage(draft).free) < inventory.size:
+            what = f"The copy needs {file_size(inventory.size)}, and {file_size(free)} are free."
+            raise CannotWrite(what, "Name a folder on another disk.")
+        _fill(plan, inventory, draft, progress)
+        # Renaming would replace an empty folder that has appeared meanwhile.
+        require_new_folder(target)
+        draft.rename(target)
+    except OSError as error:
+        where = f" ({Path(error.filename).name})" if error.filename else ""
+        what = f"Cannot write the copy to {printable(str(out))}: {error.strerror or error}{where}."
+        raise CannotWrite(what, "Nothing was left behind. Check the permissions and the free space.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        for parent in new_parents:
+            with suppress(OSError):
+                parent.rmdir()
+
+
+def _fill(plan: Plan, inventory: Inventory, folder: Path, progress: Progress) -> None:
+    write_small_files(plan.model.source, plan.contents, folder)
+    for name, path in inventory.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if plan.resize and any(tensor.file == name for tensor in plan.resize.tensors):
+            from inspector.repair.shards import write_resized
+
+            progress(f"Resizing {name}")
+            write_resized(plan.model.source.weights[name], name, plan.resize, folder / name)
+        else:
+            progress(f"Copying {name}")
+            shutil.copyfile(path, folder / name)
+    for name, target in inventory.links.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(target, target_is_directory=target.is_dir())
+
+
+def zip_inventory(plan: Plan) -> Inventory:
+    """A zip is built in memory, so it holds a folder's other files only if they are small, and never a link."""
+    inventory = take_inventory(plan)
+    fits = inventory.size <= settings().max_upload_mb * MB
+    if lacking := [*inventory.links, *(() if fits else inventory.files)]:
+        note = (
+            f"The zip lacks {listed(lacking)}. Unzip it over a copy of the model's folder, or run "
+            "`tokenizer-inspector fix` for a complete copy."
+        )
+        return replace(inventory, files=inventory.files if fits else {}, links={}, notes=(note,))
+    return inventory
+
+
+def write_zip(plan: Plan, inventory: Inventory) -> bytes:
+    """The files lie at its top, so it can be uploaded as it is."""
+    own = {name: file for name, file in own_files(plan.model.source).items() if name not in plan.contents}
+    paths = {path_in_copy(name, file, ()): file.store.local_path(file.path) for name, file in own.items()}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for name, content in plan.contents.items():
+            archive.writestr(name, content)
+        for name, path in {**paths, **inventory.files}.items():
+            archive.write(path, name)
+    return buffer.getvalue()

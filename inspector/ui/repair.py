@@ -1,0 +1,77 @@
+"""The button that repairs a finding, or all that it can, and what it then shows."""
+
+import re
+from itertools import groupby
+
+import streamlit as st
+
+from inspector import repair
+from inspector.access import Access, Progress
+from inspector.model import Model
+from inspector.repair import Inventory, Plan, Repaired
+from inspector.rules import GOALS, Report
+from inspector.text import printable
+from inspector.ui import session, widgets
+
+
+@st.fragment
+def repair_panel(model: Model, access: Access, report: Report, rule: str | None = None) -> None:
+    """For one rule's finding, or with no `rule` for the whole report. It draws nothing where no repair applies."""
+    candidates = [rule] if rule else repair.repaired_unasked(report)
+    if not any(repair.is_repairable(each, model) for each in candidates):
+        return
+    key = f"_repair_{model.key}_{rule}"
+    if not st.session_state.get(key):
+        label = "Repair" if rule else "Repair what can be repaired"
+        hint = "Shows the changes first. The original is never touched."
+        arguments = ({key: True},)
+        st.button(
+            label,
+            key=f"{key}_ask",
+            icon=":material/build:",
+            help=hint,
+            on_click=st.session_state.update,
+            args=arguments,
+        )
+        return
+    goal = next((goal for goal in GOALS if goal == report.goal), None)
+
+    def compute(progress: Progress) -> tuple[Plan, Inventory, Repaired]:
+        plan = repair.plan_repair(model, access, rules=[rule] if rule else (), goal=goal, progress=progress)
+        inventory = repair.zip_inventory(plan)
+        return plan, inventory, repair.check_copy(plan, inventory, access, goal=goal, progress=progress)
+
+    with st.container(border=True), widgets.reporting_errors():
+        plan, inventory, result = session.remembered(model, ("repair", rule, goal, access.trust_remote_code), compute)
+        _show(result)
+        if result.changes:
+            st.download_button(
+                "Download the repaired copy",
+                lambda: repair.write_zip(plan, inventory),
+                file_name=f"{re.sub(r'[^A-Za-z0-9._-]+', '-', model.name.rstrip('/').rpartition('/')[2])}-repaired.zip",
+                mime="application/zip",
+                key=f"{key}_zip",
+                type="primary",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+            for note in result.notes:
+                widgets.caption(note)
+
+
+def _show(result: Repaired) -> None:
+    has_errors = bool(result.report.at_least("error"))
+    widgets.notice(result.verdict, "warning" if has_errors else "ok" if result.changes else "info")
+    for (file, message), changes in groupby(result.changes, key=lambda change: (change.file, change.message)):
+        widgets.paragraph(widgets.code(file), message)
+        st.code(printable("\n".join(change.diff for change in changes)), language="diff", wrap_lines=True)
+    if proof := result.proof:
+        badge = widgets.badge("Proved", "ok") if proof.holds else widgets.badge("Not proved", "unknown")
+        widgets.paragraph(badge, proof.message)
+    for left in result.left:
+        widgets.paragraph(widgets.badge("Not repaired", "warning"), widgets.code(left.rule), left.reason)
+    if result.changes:
+        widgets.paragraph(widgets.badge("The copy, checked", "info"), result.report.verdict)
+        if findings := result.report.at_least("warning"):
+            rows = ((widgets.badge(f.severity, f.severity), widgets.code(f.rule), f.message) for f in findings)
+            widgets.table(("Severity", "Rule", "What remains"), rows, "Findings in the copy")
