@@ -18,8 +18,8 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 APP = Path(__file__).parent.parent / "app.py"
 PATIENCE_MS = 180_000
-_QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
-_SETTLED = """() => {
+FLAGS = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
+SETTLED = """() => {
     const app = document.querySelector('[data-testid="stApp"]');
     const busy = app?.dataset.testScriptState !== "notRunning" || document.querySelector('[data-stale="true"]')
         || document.querySelector('[data-testid="stSkeleton"]')
@@ -94,7 +94,7 @@ def find_chromium() -> str | None:
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=FLAGS)
         try:
             yield browser
         finally:
@@ -111,4 +111,4 @@ def new_page(browser: Browser, *, width: int = 1440, height: int = 900, dark: bo
 def settle(page: Page) -> None:
     """Waits until the script has run and the page has stopped changing."""
     page.evaluate("window.calmSince = 0")
-    page.wait_for_function(_SETTLED, polling=50)
+    page.wait_for_function(SETTLED, polling=50)

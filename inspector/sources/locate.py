@@ -6,6 +6,7 @@ from pathlib import Path
 
 from inspector.access import Access
 from inspector.errors import BadInput, ModelNotFound, NotAllowed
+from inspector.settings import variable
 from inspector.sources import example
 from inspector.sources.folder import FolderStore
 from inspector.sources.reference import parse_reference
@@ -31,7 +32,10 @@ def locate(text: str, access: Access) -> Location:
         return _local(Path(path), text)
     if _PATH_SHAPED.match(text):
         if access.public:
-            raise NotAllowed("Visitors cannot open paths on this server.", "Give a Hub ID, or upload the files.")
+            raise NotAllowed(
+                "Visitors cannot open paths on this server.",
+                f"Give a Hub ID, or upload the files. If the server is yours alone, set {variable('public')}=off.",
+            )
         raise ModelNotFound(f"There is no folder or file {printable(text)}.", "Check the path.")
     return locate_on_hub(text, access)
 

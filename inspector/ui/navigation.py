@@ -25,9 +25,13 @@ class PageEntry:
     def script(self) -> Path:
         return APP_FOLDER / "pages" / f"{self.path.replace('-', '_') or 'start'}.py"
 
+    @property
+    def symbol(self) -> str:
+        return f":material/{self.icon}:"
+
     def page(self) -> st.Page:
-        icon = f":material/{self.icon}:"
-        return st.Page(self.script, title=self.title, icon=icon, url_path=self.path or None, default=self.path == HOME)
+        # With an icon, Streamlit would fetch it from Google for the browser's tab.
+        return st.Page(self.script, title=self.title, url_path=self.path or None, default=self.path == HOME)
 
 
 PAGES = {
@@ -52,7 +56,7 @@ PAGES = {
 def link(path: str, label: str, query: Mapping[str, str] | None = None) -> None:
     """A link to a page that keeps the model and the engine. `label` is plain text."""
     if entry := PAGES.get(path):
-        st.page_link(entry.page(), label=as_label(label), query_params=_query(query))
+        st.page_link(entry.page(), label=as_label(label), icon=entry.symbol, query_params=_query(query))
 
 
 def go_to(path: str, query: Mapping[str, str] | None = None) -> NoReturn:
@@ -75,4 +79,4 @@ def draw_menu() -> None:
             if entry.group != group:
                 group = entry.group
                 st.html(f'<div class="ti-group">{group}</div>')
-            st.page_link(entry.page(), query_params=session.shared_query(), width="stretch")
+            st.page_link(entry.page(), icon=entry.symbol, query_params=session.shared_query(), width="stretch")

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -18,7 +19,8 @@ from inspector.sources.locate import UPLOAD_PREFIX
 from inspector.ui import memory
 
 
-def is_public() -> bool:
+def is_public(host: str = "localhost") -> bool:
+    """`host` is the name by which a browser reached the server. Another name means a proxy, or DNS rebinding."""
     mode = settings().public.lower()
     if mode in ("on", "1", "true", "yes"):
         return True
@@ -26,12 +28,12 @@ def is_public() -> bool:
         return False
     if mode != "auto":
         raise BadInput(f"{variable('public')} is {mode!r}.", "Set it to on, off or auto.")
-    return bool(os.environ.get("SPACE_ID")) or not is_loopback(st.get_option("server.address"))
+    return bool(os.environ.get("SPACE_ID")) or not all(map(is_loopback, (st.get_option("server.address"), host)))
 
 
 def is_loopback(address: str | None) -> bool:
     try:
-        return address == "localhost" or ipaddress.ip_address(address or "").is_loopback
+        return f".{address}".endswith(".localhost") or ipaddress.ip_address(address or "").is_loopback
     except ValueError:
         return False
 
@@ -40,6 +42,7 @@ def is_loopback(address: str | None) -> bool:
 class Visitor:
     """Held in the server's memory for one browser connection, and nowhere else."""
 
+    public: bool
     id: str = field(default_factory=lambda: f"{os.getpid()}-{secrets.token_hex(12)}")
     token: str | None = field(default=None, repr=False)
     server_key: str | None = field(default=None, repr=False)
@@ -51,7 +54,7 @@ class Visitor:
 
     def access(self) -> Access:
         access = own_access()
-        if is_public():
+        if self.public:
             servers = tuple(address.strip() for address in settings().servers.split(",") if address.strip())
             # Apart from the owner's cache, which may hold what the owner's token fetched.
             shared = access.cache / "public"
@@ -75,7 +78,7 @@ class Visitor:
 
 @st.cache_resource(scope="session", on_release=Visitor.leave, show_spinner=False)
 def visitor() -> Visitor:
-    return Visitor()
+    return Visitor(is_public(urlsplit(f"//{st.context.headers.get('host', '')}").hostname or ""))
 
 
 def remove_abandoned_folders() -> None:
