@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 from inspector.cli import output, reports
-from inspector.explain import Cause, Explanation, Quote
-from inspector.explain.wording import RESULTS, other_findings_heading, place, printed_by
+from inspector.explain import Cause, Explanation, Quote, wording
 from inspector.report import terminal
 from inspector.report.terminal import Line
 
@@ -14,18 +15,17 @@ _MARKS = {True: ("✖", "bold red"), None: ("?", "bold yellow"), False: ("✔", 
 
 
 def print_explanation(explanation: Explanation) -> None:
-    for line in _lines(explanation, reports._width()):
+    for line in _lines(explanation, reports.terminal_width()):
         output.say(*line)
 
 
 def _lines(explanation: Explanation, width: int) -> Iterator[Line]:
-    verdict = explanation.verdict
-    yield [(verdict.replace("-", " ").capitalize(), _STYLES.get(verdict, "bold green"))]
+    yield [(wording.title(explanation), _STYLES.get(explanation.verdict, "bold green"))]
     yield from _paragraph(f"{explanation.summary} {explanation.advice}", width)
-    yield from terminal._labelled("From", printed_by(explanation.origin), width)
+    yield from terminal.labelled("From", wording.printed_by(explanation.origin), width)
     if explanation.named_models and not explanation.model:
         flag = f"--model {shlex.quote(explanation.named_models[0])}"
-        yield from terminal._labelled("Next", f"The log names a model. Add {flag} to check it.", width, "green")
+        yield from terminal.labelled("Next", f"The log names a model. Add {flag} to check it.", width, "green")
 
     quoted = set()
     for cause in explanation.causes:
@@ -43,18 +43,16 @@ def _lines(explanation: Explanation, width: int) -> Iterator[Line]:
 
 def _cause(cause: Cause, explanation: Explanation, with_quote: bool, width: int) -> Iterator[Line]:
     mark, style = _MARKS[cause.confirmed]
-    result = RESULTS[cause.confirmed] if explanation.model else "possible"
     yield []
-    yield [(f"{mark} {result}  ", style), (cause.rule, "bold")]
+    yield [(f"{mark} {wording.result(cause, explanation)}  ", style), (cause.rule, "bold")]
     if cause.quote and with_quote:
         yield from _quote(cause.quote, width)
     yield from _paragraph(cause.message, width)
     if cause.confirmed and cause.quote:
-        # Its own lines, but for the title and the message, which were just printed.
-        details = list(terminal._finding(cause.findings[0], width, True))
-        yield from details[1 + len(terminal._wrap(cause.findings[0].message, width - 2)) :]
+        # The cause's own lines already gave the finding's title and its message.
+        yield from islice(terminal.finding_lines(replace(cause.findings[0], message=""), width, whole=True), 1, None)
     elif cause is explanation.causes[0] or cause.findings:
-        yield from terminal._labelled("Fix", cause.fix, width, "green")
+        yield from terminal.labelled("Fix", cause.fix, width, "green")
 
 
 def _what_remains(explanation: Explanation, width: int) -> Iterator[Line]:
@@ -62,7 +60,7 @@ def _what_remains(explanation: Explanation, width: int) -> Iterator[Line]:
         yield from _heading("What can still happen at run time")
         for sentence in explanation.run_time:
             yield from _paragraph(sentence, width)
-        yield from _paragraph("To check the script's own objects, add this just before the line that fails:", width)
+        yield from _paragraph(wording.LIVE_CHECK_HOW, width)
         yield from ([("    " + row, "cyan")] for row in explanation.live_check.splitlines())
     for lead in explanation.leads:
         yield from _heading(f"Lead: {lead.topic}")
@@ -70,7 +68,7 @@ def _what_remains(explanation: Explanation, width: int) -> Iterator[Line]:
         if lead.command:
             yield [("    " + lead.command, "cyan")]
     if explanation.other_findings:
-        yield from _heading(other_findings_heading(explanation))
+        yield from _heading(wording.other_findings_heading(explanation))
         for finding in explanation.other_findings:
             yield from _paragraph(f"{finding.rule} ({finding.severity}): {finding.message}", width)
 
@@ -81,9 +79,9 @@ def _heading(text: str, style: str = "bold") -> Iterator[Line]:
 
 
 def _paragraph(text: str, width: int) -> Iterator[Line]:
-    return ([("  " + row, "")] for row in terminal._wrap(text, width - 2))
+    return ([("  " + row, "")] for row in terminal.wrap(text, width - 2))
 
 
 def _quote(quote: Quote, width: int) -> Iterator[Line]:
-    yield [(f"  {place(quote)}", "dim")]
-    yield from ([("  │ ", "dim"), (row, "italic")] for row in terminal._wrap(quote.text, width - 4))
+    yield [(f"  {wording.place(quote)}", "dim")]
+    yield from ([("  │ ", "dim"), (row, "italic")] for row in terminal.wrap(quote.text, width - 4))

@@ -8,9 +8,10 @@ from inspector.explain.numbers import Reading, read_numbers
 from inspector.explain.results import Cause
 from inspector.explain.scanning import Occurrence, Sighting
 from inspector.model import Model
-from inspector.rules import Finding, Report, all_rules
+from inspector.rules import Finding, Report, rule_named
 
 _MOST_OCCURRENCES = 50
+_ONLY_A_NOTE = "The saved files have only an info finding under this rule, which is not this message's cause."
 _ORDER = {True: 0, None: 1, False: 2}
 
 
@@ -30,7 +31,8 @@ class Checked:
 
 def in_general(rule: str) -> tuple[str, str]:
     """The fault and its fix, for any model."""
-    return next(((known.summary, known.fix) for known in all_rules() if known.name == rule), ("", ""))
+    known = rule_named(rule)
+    return known.summary, known.fix
 
 
 def likelihood(cause: Cause) -> tuple[bool, int]:
@@ -42,30 +44,29 @@ def causes_of(sightings: Sequence[Sighting], checked: Checked | None) -> list[Ca
     """One for each rule, the likeliest first. The first error in a log usually causes the later ones."""
     ranked = []
     for sighting in sightings:
+        message = sighting.message
         for occurrence in sighting.occurrences[: _MOST_OCCURRENCES if checked else 1]:
-            for place, rule in enumerate(sighting.message.rules):
-                cause = _cause(rule, sighting, occurrence, checked)
-                ranked.append(((*likelihood(cause), place, occurrence.position), cause))
+            reading = read_numbers(occurrence, message.generic, checked.model) if checked else Reading()
+            for place, rule in enumerate(message.rules):
+                cause = _cause(rule, sighting, occurrence, reading, checked)
+                rank = (*likelihood(cause), place, occurrence.position)
+                ranked.append((rank, cause, _sentences(message.meaning, reading.facts)))
     best: dict[str, Cause] = {}
-    for _, cause in sorted(ranked, key=lambda pair: pair[0]):
+    for _, cause, about_the_message in sorted(ranked, key=lambda entry: entry[0]):
+        if all(other.quote != cause.quote for other in best.values()):
+            cause = replace(cause, message=_sentences(about_the_message, cause.message))
         best.setdefault(cause.rule, cause)
     return list(best.values())
 
 
-def _cause(rule: str, sighting: Sighting, occurrence: Occurrence, checked: Checked | None) -> Cause:
-    message = sighting.message
+def _cause(rule: str, sighting: Sighting, occurrence: Occurrence, reading: Reading, checked: Checked | None) -> Cause:
     summary, fix = in_general(rule)
-    cause = Cause(rule, None, "", fix, (), replace(occurrence.quote, count=sighting.count), message.warning)
-    meaning = message.meaning if rule == message.rule else ""
+    quote, is_warning = replace(occurrence.quote, count=sighting.count), sighting.message.warning
     if checked is None:
-        return replace(cause, message=_sentences(meaning, summary and f"The fault: {summary}"))
-    reading = read_numbers(occurrence, message.generic, checked.model)
+        return Cause(rule, None, f"The fault would be this: {summary}", fix, (), quote, is_warning)
     confirmed, findings, outcome = _judge(rule, sighting, occurrence, reading, checked)
-    if confirmed:
-        meaning, fix = message.meaning, findings[0].fix
-    facts = reading.facts if meaning else ""
-    text = _sentences(meaning, facts, outcome)
-    return replace(cause, confirmed=confirmed, message=text, findings=findings, fix="" if confirmed is False else fix)
+    fix = "" if confirmed is False else findings[0].fix if findings else fix
+    return Cause(rule, confirmed, outcome, fix, findings, quote, is_warning)
 
 
 def _judge(
@@ -73,7 +74,7 @@ def _judge(
 ) -> tuple[bool | None, tuple[Finding, ...], str]:
     message = sighting.message
     if reading.fits is False:
-        return False, (), "" if rule == message.rule else "The message's numbers are not this model's."
+        return False, (), "Its numbers are not this model's, so this rule is not blamed."
     if reason := checked.why_unchecked(rule):
         return None, (), f"This rule was not checked: {reason}."
     if rule == message.rule == "adapter-vocab" and checked.model.adapter is None:
@@ -82,7 +83,7 @@ def _judge(
     if not findings:
         return False, (), "The saved files pass this rule."
     if rule in message.also and not (findings := tuple(f for f in findings if f.severity != "info")):
-        return False, (), "The saved files have only a note under this rule, which does not produce this message."
+        return False, (), _ONLY_A_NOTE
     if reading.ids and not (
         findings := tuple(f for f in findings if not f.ids or any(i in f.ids for i in reading.ids))
     ):
@@ -92,7 +93,7 @@ def _judge(
         wanted = occurrence.token
     if not any(wanted in _said_by(finding) for finding in findings):
         if all(finding.severity == "info" for finding in findings):
-            return False, (), "The saved files have only a note under this rule, which does not produce this message."
+            return False, (), _ONLY_A_NOTE
         return None, findings, "This model has the fault, but in another form than the message describes."
     if message.circumstantial:
         return None, findings, "This model has the fault, but the message has other causes too, so that is no proof."

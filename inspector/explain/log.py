@@ -12,6 +12,8 @@ _DROPPED = r"""\s"'`\\‘’“”│❱\u200b\ufeff"""
 _FILLER = re.compile(f"[{_DROPPED}]+")
 _FILLER_BETWEEN_DIGITS = re.compile(rf"(?<=\d)[{_DROPPED}]++(?=\d)")
 _KEPT = re.compile(f"[^{_DROPPED}]")
+# IPython and Rich number the code around each frame. It never ran, and often holds the text of some other error.
+_NEIGHBOURING_CODE = re.compile(r"\d{1,6}(?: {4}| │)")
 _TERMINAL_WIDTHS = (72, 79, 80, 100, 120, 132)
 _QUOTE_CHARACTERS = 400
 _QUOTE_LINES = 6
@@ -52,6 +54,8 @@ class Log:
             # A progress bar rewrites its line, and an error often follows it on the same one.
             for part in raw.split("\r"):
                 for line, is_error in unwrap(part):
+                    if _NEIGHBOURING_CODE.match(line):
+                        continue
                     self._counts[line] += 1
                     entry, is_new = (line, number, is_error, len(raw) == width), (before[0], line) not in pairs
                     if is_new:
@@ -91,10 +95,9 @@ class Log:
 
 def _wrap_width(lines: list[str]) -> int | None:
     """The column at which a terminal cut the lines, even inside a number."""
-    widths = Counter(len(line.rstrip("\r")) for line in lines)
-    widest = max(widths)
-    distinct = len({line for line in lines if len(line.rstrip("\r")) == widest})
-    return widest if widest in _TERMINAL_WIDTHS or distinct > 2 else None
+    distinct = {line.rstrip("\r") for line in lines}
+    widest = max(map(len, distinct))
+    return widest if widest in _TERMINAL_WIDTHS or sum(len(line) == widest for line in distinct) > 2 else None
 
 
 def _shortened(text: str, at: int) -> str:

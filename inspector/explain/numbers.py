@@ -17,10 +17,10 @@ _POSITION_OFFSETS = (0, 1, 2)  # RoBERTa and BART keep rows in front.
 
 @dataclass(frozen=True)
 class Reading:
-    fits: bool | None
+    fits: bool | None = None
     """Whether the message's sizes are this model's. None if it gives none, or the model's are unknown."""
-    facts: str
-    ids: frozenset[int]
+    facts: str = ""
+    ids: frozenset[int] = frozenset()
 
 
 def _sizes_in(numbers: Mapping[str, int]) -> list[int]:
@@ -51,7 +51,7 @@ def read_numbers(occurrence: Occurrence, generic: bool, model: Model) -> Reading
     numbers = occurrence.numbers
     ids = [numbers[name] for name in ("id", "id2") if name in numbers]
     if "positions" in numbers:
-        return Reading(*_against_positions(numbers["positions"], model), frozenset())
+        return Reading(*_against_positions(numbers["positions"], model))
     fits, about_sizes = _against_sizes(_sizes_in(numbers), model)
     outputs = model.sizes.outputs.value
     if generic and ids and not _sizes_in(numbers) and outputs:
@@ -103,12 +103,12 @@ def _against_sizes(sizes: list[int], model: Model) -> tuple[bool | None, str]:
         return None, ""
     known = _known_sizes(model)
     if any(size in known for size in sizes):
-        parts = (f"{size:,} is {listed(known.get(size, ['no size of this model']))}" for size in sizes)
+        parts = (f"{size:,} matches {listed(known.get(size, ['no size of this model']))}" for size in sizes)
         return True, "; ".join(parts) + "."
     if model.sizes.inputs.value is None and model.sizes.outputs.value is None:
         return None, ""
     theirs, ours = " or ".join(f"{size:,}" for size in sizes), listed(f"{size:,}" for size in sorted(known))
-    return False, f"No size of this model is {theirs} (it has {ours}), so the message is about other files or tensors."
+    return False, f"No size of this model is {theirs} (it has {ours})."
 
 
 def _against_positions(positions: int, model: Model) -> tuple[bool | None, str]:
@@ -117,4 +117,4 @@ def _against_positions(positions: int, model: Model) -> tuple[bool | None, str]:
         return None, ""
     if abs(positions - setting.value) in _POSITION_OFFSETS:
         return True, f"{positions:,} is this model's number of positions ({setting.place})."
-    return False, f"This model has {setting.value:,} positions, not {positions:,}, so the message is about another."
+    return False, f"This model has {setting.value:,} positions, not {positions:,}."

@@ -87,7 +87,9 @@ def _sighting(message: KnownMessage, log: Log) -> Sighting | None:
         first = log.line_at(match.start())
         starts.add(first)
         lines.update(range(first, log.line_at(match.end() - 1) + 1))
-        if match.groups() not in variants and len(variants) < _MOST_VARIANTS:
+        # A traceback shows the `raise` statement just before the message itself.
+        known = variants.get(match.groups())
+        if known.quote.text.startswith("raise ") if known else len(variants) < _MOST_VARIANTS:
             values = match.groupdict()
             token = values.pop("token", None)
             numbers = {name: int(value) for name, value in values.items() if value}

@@ -1,9 +1,19 @@
 """Words that the page and the command share."""
 
-from inspector.explain.results import Explanation, Origin, Quote
+from inspector.explain.results import Cause, Explanation, Origin, Quote
 from inspector.text import counted
 
-RESULTS = {True: "found", None: "not settled", False: "ruled out"}
+LIVE_CHECK_HOW = "To check the script's own objects, add this once it has made its last change to them:"
+
+
+def title(explanation: Explanation) -> str:
+    return explanation.verdict.replace("-", " ").capitalize()
+
+
+def result(cause: Cause, explanation: Explanation) -> str:
+    return {True: "found", None: "not settled" if explanation.model else "possible", False: "ruled out"}[
+        cause.confirmed
+    ]
 
 
 def place(quote: Quote) -> str:

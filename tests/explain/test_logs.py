@@ -233,3 +233,14 @@ def test_the_limit_counts_the_unpacked_size(set_limits, pack):
 )
 def test_any_text_gets_a_verdict_and_the_crash_in_it_is_seen(access, parts):
     assert explain(scan("".join(parts) + "\n" + CRASH), None, access).verdict == "suspected"
+
+
+@pytest.mark.parametrize("gutter", ["   2488     ", "│   2488 │   │   "])
+def test_code_shown_around_a_frame_is_no_message(alone, gutter):
+    log = f'{gutter}raise ValueError("Asking to pad but the tokenizer does not have a padding token.")\n{OOM}'
+    assert alone(log).verdict == "unrecognized"
+
+
+def test_the_quote_is_the_exception_and_not_its_raise_statement(alone):
+    log = "    raise IndexError('piece id is out of range.')\nIndexError: piece id is out of range."
+    assert alone(log).causes[0].quote.line == 2
