@@ -120,3 +120,5 @@ class Repair:
     apply: Callable[[Draft, Sequence[Finding]], None]
     needs: Literal["a finding", "--rule", "--resize"] = "a finding"
     """With `--rule` it runs only when its rule is named, and then with or without a finding."""
+    is_worth_offering: Callable[[Model], bool] = lambda _: True
+    """False where the files alone show that it would change nothing. It starts no worker."""

@@ -28,7 +28,8 @@ def is_repairable(rule: str, model: Model | None = None) -> bool:
     """Whether the rule has a repair that leaves the weights alone. It may still find the choice to be the user's."""
     if model and model.file("gguf"):
         return False
-    return any(rule in repair.rules and repair.needs != "--resize" for repair in repairs())
+    candidates = (repair for repair in repairs() if rule in repair.rules and repair.needs != "--resize")
+    return any(model is None or repair.is_worth_offering(model) for repair in candidates)
 
 
 def repaired_unasked(report: Report) -> list[str]:

@@ -9,18 +9,19 @@ from inspector import repair
 from inspector.access import Access, Progress
 from inspector.model import Model
 from inspector.repair import Inventory, Plan, Repaired
-from inspector.rules import GOALS, Report
+from inspector.rules import GOALS, Finding, Report
 from inspector.text import printable
 from inspector.ui import session, widgets
 
 
 @st.fragment
-def repair_panel(model: Model, access: Access, report: Report, rule: str | None = None) -> None:
-    """For one rule's finding, or with no `rule` for the whole report. It draws nothing where no repair applies."""
+def repair_panel(model: Model, access: Access, report: Report, of: Finding | str | None = None) -> None:
+    """For one finding or rule, or else for the whole report. It draws nothing where no repair applies."""
+    rule = of.rule if isinstance(of, Finding) else of
     candidates = [rule] if rule else repair.repaired_unasked(report)
     if not any(repair.is_repairable(each, model) for each in candidates):
         return
-    key = f"_repair_{model.key}_{rule}"
+    key = f"_repair_{model.key}_{rule}_{report.findings.index(of) if isinstance(of, Finding) else ''}"
     if not st.session_state.get(key):
         label = "Repair" if rule else "Repair what can be repaired"
         hint = "Shows the changes first. The original is never touched."
