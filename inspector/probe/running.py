@@ -46,7 +46,7 @@ def probe(
     """`weights` None uses the model's weights if they are on this machine, and True also downloads them."""
     model.require_vocabulary()
     request = _own_request(model, prompt, image, chat)
-    if not probabilities.SHORTEST_LONGEST <= longest <= (most := 4 * probabilities.LONGEST if access.public else 2**17):
+    if not probabilities.SHORTEST_LONGEST <= longest <= (most := furthest_position(access)):
         raise BadInput(f"The longest position is {longest:,}.", f"Give {probabilities.SHORTEST_LONGEST} to {most:,}.")
     server = _server_side(url, model, access, progress)
     other: Side = (
@@ -85,6 +85,10 @@ def probe(
         layers=tuple(layers),
         replay=replayed,
     )
+
+
+def furthest_position(access: Access) -> int:
+    return 4 * probabilities.LONGEST if access.public else 2**17
 
 
 def _own_request(model: Model, prompt: str | None, image: bytes | None, chat: bool) -> OwnRequest | None:

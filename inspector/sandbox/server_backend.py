@@ -9,7 +9,7 @@ from dataclasses import replace
 from inspector.engines import Engine
 from inspector.engines.servers.capabilities import succeeds
 from inspector.engines.servers.engine import ServerEngine
-from inspector.engines.servers.failures import ServerLacks, ServerUnreachable
+from inspector.engines.servers.failures import ServerLacks
 from inspector.engines.servers.records import Ask, Finish, Token
 from inspector.engines.servers.server import Server
 from inspector.errors import BadInput
@@ -71,27 +71,18 @@ class ServerBackend(Backend):
             cancelled.set()
 
     def _steps(self, request: Request) -> Generator[Event, None, None]:
-        ask, received = self._ask(request), 0
-        try:
-            for token in self._forced(request, ask):
-                received += 1
-                yield _reading(token, forced=True)
-            if not ask.max_tokens:
-                yield Stopped("length" if not request.sampling.max_new_tokens else "context")
-                return
-            for event in self.server.generate(ask):
+        ask = self._ask(request)
+        yield from (_reading(token, forced=True) for token in self._forced(request, ask))
+        if not ask.max_tokens:
+            yield Stopped("context" if request.sampling.max_new_tokens else "length", self._caveat(ask))
+            return
+        with closing(self.server.generate(ask)) as events:
+            for event in events:
                 if isinstance(event, Finish):
                     full = event.reason == "length" and ask.max_tokens < request.sampling.max_new_tokens
                     yield Stopped("context" if full else event.reason, self._caveat(ask))
                 else:
-                    received += 1
                     yield _reading(event)
-        except ServerUnreachable as error:
-            if not received:
-                raise
-            raise ServerUnreachable(
-                f"The server stopped answering after {counted(received, 'token')}. {error.problem}", error.next_step
-            ) from None
 
     def _ask(self, request: Request) -> Ask:
         prompt, sampling, earlier = request.prompt, request.sampling, (*request.kept, *request.forced)

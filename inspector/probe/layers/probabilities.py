@@ -1,11 +1,14 @@
 """Layer 4: the next token's probabilities for the same IDs, at short and long positions."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 
 from inspector.engines.encoding import encode_ids
 from inspector.engines.servers.capabilities import Capabilities
+from inspector.engines.servers.failures import ServerLacks
+from inspector.engines.servers.records import Ask
 from inspector.model import Model
 from inspector.probe import noise
 from inspector.probe.passage import OPENINGS, PASSAGE
@@ -25,6 +28,9 @@ WEIGHTS_LEAD = "the weights that the server loads: their revision, adapters and 
 
 def check(pair: Pair, can: Capabilities, longest: int) -> Layer:
     if not can.output_logprobs:
+        # If that is because asking for them crashes it, this raises.
+        with suppress(ServerLacks):
+            pair.server.server.next_token(Ask(text=OPENINGS[0], top=1))
         return Layer("probabilities", None, "The server gives no log-probabilities.")
     if isinstance(pair.reference, LocalSide):
         pair.reference.require_weights()

@@ -1,0 +1,31 @@
+import streamlit as st
+
+from inspector.errors import InspectorError
+from inspector.ui import session, widgets
+from inspector.ui.server import asking, outcome
+
+model = session.model()
+access = session.access()
+if access.public and not access.servers:
+    widgets.answer("This deployment contacts no servers. Run Tokenizer Inspector on your own machine to probe yours.")
+else:
+    top = st.empty()
+    asking.form(model)
+    result = asking.last_outcome(model)
+    with top:
+        if result is None:
+            widgets.answer(
+                "Give the address of a server that runs this model, to see where it parts from this machine: "
+                "in the IDs, the special tokens, the chat template, the probabilities or stopping."
+            )
+        elif isinstance(result, InspectorError):
+            widgets.error(result)
+        else:
+            outcome.answer(result)
+    if result is None or isinstance(result, InspectorError):
+        widgets.caption(
+            "TGI, vLLM, SGLang, llama.cpp and other OpenAI-compatible APIs work. If yours wants a key, put it under "
+            "Keys. A probe sends a few hundred short texts, and generates about a hundred tokens."
+        )
+    else:
+        outcome.details(model, result)

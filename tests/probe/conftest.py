@@ -1,0 +1,1 @@
+from tests.support.mock_servers.fixtures import mock, tiny  # noqa: F401

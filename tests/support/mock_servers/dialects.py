@@ -1,0 +1,200 @@
+"""The routes of each kind of server, written from its published schema and source. None of them is the real thing."""
+
+from tests.support.mock_servers.hosting import Reply
+from tests.support.mock_servers.toy import best
+
+DONE = b"data: [DONE]\n\n"
+NAME = "org/toy"
+CONTEXT = 1024
+
+
+def _listing(owner, **more):
+    return lambda _: {"object": "list", "data": [{"id": NAME, "object": "model", "owned_by": owner, **more}]}
+
+
+def _invalid(message):
+    return Reply(400, {"error": {"message": message, "type": "BadRequestError", "code": 400}})
+
+
+def _openai_routes(toy, *, cap, known=None, raw=False):
+    """`known` is the fields that it takes, for a server that refuses any other."""
+
+    def run(body, ids, top):
+        if known and (unknown := body.keys() - known):
+            raise _invalid(f"Unrecognized request argument supplied: {min(unknown)}")
+        if body.get("model") != NAME:
+            raise Reply(404, {"error": {"message": f"The model `{body.get('model')}` does not exist."}})
+        if (top or 0) > cap:
+            raise _invalid(f"Requested sample logprobs of {top}, which is greater than max allowed: {cap}")
+        if len(ids) + body["max_tokens"] > CONTEXT:
+            raise _invalid(f"This model's maximum context length is {CONTEXT} tokens.")
+        options = {"bias": body.get("logit_bias"), "temperature": body["temperature"], "raw": raw}
+        return list(toy.generate(ids, body["max_tokens"], **options))
+
+    def name(body, id):
+        return f"token_id:{id}" if body.get("return_tokens_as_token_ids") else toy.decode([id])
+
+    def stream(choices, ids):
+        yield from ({"choices": [{"index": 0, **choice}]} for choice in choices)
+        yield {"choices": [], "usage": {"prompt_tokens": len(ids), "completion_tokens": len(choices)}}
+        yield DONE
+
+    def completions(body):
+        ids, top = body["prompt"], body.get("logprobs")
+        ids = toy.encode(ids) if isinstance(ids, str) else ids
+        steps = run(body, ids, top)
+
+        def logprobs(pairs):
+            return top and {
+                "tokens": [name(body, id) for id, _ in pairs],
+                "token_logprobs": [table and table[id] for id, table in pairs],
+                "top_logprobs": [
+                    table and {name(body, rival): value for rival, value in [(id, table[id]), *best(table, top)]}
+                    for id, table in pairs
+                ],
+            }
+
+        if not body.get("stream"):
+            echoed = list(zip(ids, toy.score(ids), strict=True)) if body.get("echo") else []
+            return {"choices": [{"logprobs": logprobs([*echoed, *(step[:2] for step in steps)])}]}
+        choices = [
+            {"text": toy.decode([id], skip_special=True), "logprobs": logprobs([(id, table)]), "finish_reason": reason}
+            for id, table, reason in steps
+        ]
+        return stream(choices, ids)
+
+    def chat(body):
+        ids, top = toy.encode(toy.render(body["messages"]), special=False), body.get("top_logprobs")
+
+        def entry(id, value):
+            return {"token": name(body, id), "logprob": value, "bytes": list(name(body, id).encode())}
+
+        choices = [{"delta": {"role": "assistant", "content": ""}, "logprobs": None, "finish_reason": None}]
+        for id, table, reason in run(body, ids, top):
+            content = [entry(id, table[id]) | {"top_logprobs": [entry(*rival) for rival in best(table, top or 0)]}]
+            delta = {"content": toy.decode([id], skip_special=True)}
+            choices.append({"delta": delta, "logprobs": top and {"content": content}, "finish_reason": reason})
+        return stream(choices, ids)
+
+    return {"/v1/completions": completions, "/v1/chat/completions": chat}
+
+
+def openai(toy):
+    known = {"model", "prompt", "messages", "max_tokens", "temperature", "top_p", "stream", "stream_options", "seed"}
+    known |= {"logit_bias", "logprobs", "top_logprobs", "echo"}
+    return {"/v1/models": _listing("system"), **_openai_routes(toy, cap=5, known=known)}
+
+
+def _tokenize(toy):
+    def route(body):
+        chat = "messages" in body
+        text = toy.render(body["messages"]) if chat else body["prompt"]
+        ids = toy.encode(text, body.get("add_special_tokens", not chat))
+        return {"count": len(ids), "max_model_len": CONTEXT, "tokens": ids}
+
+    return route
+
+
+def vllm(toy):
+    return {
+        "/v1/models": _listing("vllm", max_model_len=CONTEXT, parent=None),
+        "/version": lambda _: {"version": "0.11.0"},
+        "/tokenize": _tokenize(toy),
+        "/detokenize": lambda body: {"prompt": toy.decode(body["tokens"])},
+        **_openai_routes(toy, cap=20, raw=True),
+    }
+
+
+def sglang(toy, incremental=False):
+    def triples(pairs):
+        return [[value, id, None] for id, value in pairs]
+
+    def meta(side, pairs, top):
+        return {
+            f"{side}_token_logprobs": triples((id, table and table[id]) for id, table in pairs),
+            f"{side}_top_logprobs": [table and triples(best(table, top)) for _, table in pairs] if top else [],
+        }
+
+    def stream(ids, sampling, top):
+        options = {"bias": sampling.get("logit_bias"), "temperature": sampling["temperature"], "raw": False}
+        steps = []
+        for id, table, reason in toy.generate(ids, sampling["max_new_tokens"], **options):
+            steps.append((id, table))
+            counts = {"prompt_tokens": len(ids), "completion_tokens": len(steps)}
+            shown = meta("output", steps[-1:] if incremental else steps, top)
+            yield {"text": "", "meta_info": {"finish_reason": reason and {"type": reason}, **counts, **shown}}
+        yield DONE
+
+    def generate(body):
+        ids, top = body.get("input_ids") or toy.encode(body["text"]), body["top_logprobs_num"]
+        if body.get("stream"):
+            return stream(ids, body["sampling_params"], top)
+        assert body["return_logprob"] and body["logprob_start_len"] == 0
+        return {"text": "", "meta_info": meta("input", list(zip(ids, toy.score(ids), strict=True)), top)}
+
+    return {
+        "/v1/models": _listing("sglang", max_model_len=CONTEXT),
+        "/get_model_info": lambda _: {"model_path": NAME, "tokenizer_path": NAME, "is_generation": True},
+        "/get_server_info": lambda _: {"version": "0.5.4", "api_key": "the server's own secret"},
+        "/tokenize": _tokenize(toy),
+        "/detokenize": lambda body: {"text": toy.decode(body["tokens"], body.get("skip_special_tokens", True))},
+        "/generate": generate,
+        "/v1/chat/completions": _openai_routes(toy, cap=20)["/v1/chat/completions"],
+    }
+
+
+def tgi(toy):
+    def entries(text, special=True):
+        added = len(toy.encode(text, special)) - len(toy.encode(text, False))
+        spans = [(0, 0)] * added + toy.tokenizer.encode(text.lower() if toy.lowercases else text).offsets
+        pairs = zip(toy.encode(text, special), spans, strict=True)
+        return [{"id": id, "text": text[start:stop], "start": start, "stop": stop} for id, (start, stop) in pairs]
+
+    def token(id, value):
+        return {"id": id, "text": toy.decode([id]), "logprob": value, "special": not toy.decode([id], True)}
+
+    def invalid(parameters):
+        if (top := parameters.get("top_n_tokens") or 0) > 5:
+            return f"`top_n_tokens` must be >= 0 and <= 5. Given: {top}"
+        if parameters.get("temperature") == 0:
+            return "`temperature` must be strictly positive"
+        return "`top_p` must be > 0.0 and < 1.0" if parameters.get("top_p") == 1 else None
+
+    def stream(body):
+        parameters, ids = body["parameters"], toy.encode(body["inputs"])
+        if message := invalid(parameters):
+            yield {"error": f"Input validation error: {message}", "error_type": "validation"}
+            return
+        steps = toy.generate(ids, parameters["max_new_tokens"], temperature=parameters.get("temperature"), raw=False)
+        for index, (id, table, reason) in enumerate(steps, 1):
+            reason = {"stop": "eos_token"}.get(reason, reason)
+            details = reason and {"finish_reason": reason, "generated_tokens": index, "input_length": len(ids)}
+            top = [token(*rival) for rival in best(table, parameters.get("top_n_tokens") or 0)]
+            yield {"index": index, "token": token(id, table[id]), "top_tokens": top, "details": details}
+
+    def generate(body):
+        ids = toy.encode(body["inputs"])
+        prefill = [token(id, table and table[id]) for id, table in zip(ids, toy.score(ids), strict=True)]
+        return {"details": {"prefill": prefill if body["parameters"].get("decoder_input_details") else []}}
+
+    def chat_tokenize(body):
+        text = toy.render(body["messages"])
+        return {"tokenize_response": entries(text, special=False), "templated_text": text}
+
+    def chat(body):
+        if message := invalid(body | {"top_n_tokens": body.get("top_logprobs"), "temperature": None}):
+            return Reply(422, {"error": f"Input validation error: {message}", "error_type": "validation"})
+        return _openai_routes(toy, cap=5)["/v1/chat/completions"](body)
+
+    return {
+        "/info": lambda _: {"model_id": NAME, "max_input_tokens": 1000, "max_total_tokens": 1024, "version": "3.3.6"},
+        "/v1/models": _listing(NAME),
+        "/tokenize": lambda body: entries(body["inputs"]),
+        "/chat_tokenize": chat_tokenize,
+        "/generate": generate,
+        "/generate_stream": stream,
+        "/v1/chat/completions": chat,
+    }
+
+
+DIALECTS = {"vllm": vllm, "sglang": sglang, "tgi": tgi, "openai": openai}
