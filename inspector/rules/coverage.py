@@ -2,9 +2,10 @@
 
 import re
 
-from inspector.engines import Engine, engine_names
+from inspector.engines import Engine
 from inspector.engines.kinds.transformers import NoSlowTokenizer
 from inspector.errors import EngineLoadFailed, InspectorError
+from inspector.rules.opened import engines_to_check
 from inspector.rules.rule import Context, NotChecked
 
 LIBRARIES = r"(tokenizers|transformers).*"
@@ -13,8 +14,11 @@ TRANSFORMERS = r"transformers.*"
 
 def named(context: Context, pattern: str) -> list[str]:
     """The engines of this check that match, even in a quick check. If there are none, the rule does not apply."""
-    names = dict.fromkeys([*engine_names(context.model), *filter(None, [context.deployed])])
-    return [name for name in names if re.fullmatch(pattern, name)]
+    return [name for name in engines_to_check(context.model, context.deployed) if re.fullmatch(pattern, name)]
+
+
+def is_slow(name: str) -> bool:
+    return name == "sentencepiece" or (name.startswith("transformers") and name.endswith("-slow"))
 
 
 def is_near_empty(engine: Engine) -> bool:
@@ -42,3 +46,10 @@ def require_ran(context: Context, names: list[str]) -> None:
             raise NotChecked(outcome.problem.rstrip("."))
     if not working(context, names):
         raise NotChecked("no engine could load the vocabulary")
+
+
+def require_all(context: Context, names: list[str]) -> None:
+    """Raises unless each of them works, as a comparison needs."""
+    for name in names:
+        if is_near_empty(context.engine(name)):
+            raise NotChecked(f"{name} did not load the vocabulary")

@@ -5,11 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 
 from inspector.access import Access, Progress
-from inspector.engines import Engine, open_engine
+from inspector.engines import Engine, engine_names, open_engine
 from inspector.errors import EngineUnavailable, InspectorError
+from inspector.formats import catalog
 from inspector.model import Model
+from inspector.text import without_credentials
 
 Opened = Engine | InspectorError
+
+
+def engines_to_check(model: Model, deployed: str | None) -> list[str]:
+    """Those that the model offers, and the user's own."""
+    names = engine_names(model)
+    vocabularies = model.source.files.keys() & {*catalog.vocabulary_names(), *catalog.AUXILIARY_FILES}
+    # No slow class reads tokenizer.json, and a worker takes seconds to say so.
+    if vocabularies == {"tokenizer.json"} and not model.configs.has_tokenizer_code:
+        names = [name for name in names if name != "transformers4-slow"]
+    return list(dict.fromkeys([*names, *filter(None, [deployed])]))
 
 
 class OpenedEngines(Mapping[str, Opened]):
@@ -17,7 +29,8 @@ class OpenedEngines(Mapping[str, Opened]):
 
     def __init__(self, model: Model, names: Iterable[str], access: Access, progress: Progress) -> None:
         self._model, self._access, self._progress = model, access, progress
-        self._names = tuple(dict.fromkeys(names))
+        # A server's address may hold a password, which must not reach a finding.
+        self._names = {without_credentials(name): name for name in names}
         self._started: dict[str, Future[Opened]] = {}
         self._lock = threading.Lock()
 
@@ -43,7 +56,7 @@ class OpenedEngines(Mapping[str, Opened]):
 
     def _open(self, name: str, outcome: "Future[Opened]") -> None:
         try:
-            outcome.set_result(open_engine(self._model, name, self._access, self._progress))
+            outcome.set_result(open_engine(self._model, self._names[name], self._access, self._progress))
         except InspectorError as error:
             outcome.set_result(error)
         except Exception as error:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 Goal = Literal["serve", "fine-tune", "constrain", "convert"]
 GOALS: tuple[Goal, ...] = ("serve", "fine-tune", "constrain", "convert")
+Group = Literal["The ID space", "Special tokens and chat", "The pipeline and the files"]
 Symptom = Literal["crashes", "never-stops", "gibberish", "empty-output", "worse-after-conversion"]
 
 # These read one file without the configs beside it, so their IDs need not be the model's.
@@ -81,7 +82,7 @@ class Context:
         if self.quick:
             raise NotChecked("it needs an engine, and a quick check starts none")
 
-    def severity(self, usual: Severity, *, goals: Collection[Goal] = (), engines: Collection[str] = ()) -> Severity:
+    def severity(self, usual: Severity, *, goals: tuple[Goal, ...] = (), engines: Collection[str] = ()) -> Severity:
         """`usual`, one step worse if the user's goal is among `goals`.
 
         `engines` are those that have the fault: a warning becomes an error if the user deploys one of them.
@@ -104,7 +105,7 @@ class Rule:
     """Each module of `rules.catalog` defines one as `RULE`. The rules reference is generated from these."""
 
     name: str
-    group: Literal["The ID space", "Special tokens and chat", "The pipeline and the files"]
+    group: Group
     summary: str
     """The fault, in one sentence."""
     why: str

@@ -7,16 +7,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from inspector.access import Access, Progress, quiet
-from inspector.engines import Engine, engine_names
+from inspector.engines import Engine
 from inspector.engines.registry import kind_of
 from inspector.errors import BadInput, EngineLoadFailed, InspectorError
 from inspector.model import Model
 from inspector.plugins import collect
 from inspector.rules.findings import SEVERITIES, Finding, Report, Skipped
-from inspector.rules.opened import Opened, OpenedEngines
+from inspector.rules.opened import Opened, OpenedEngines, engines_to_check
 from inspector.rules.rule import GOALS, Context, Goal, NotChecked, Rule
 from inspector.rules.versions import installed_versions
-from inspector.text import listed, quoted
+from inspector.text import listed, quoted, without_credentials
 
 Outcome = tuple[list[Finding], str | None]
 """What a rule found before it ended, and why it could not finish."""
@@ -73,8 +73,9 @@ def make_context(
     if engine:
         kind_of(engine)
     relay = _Relay(progress)
-    names = [] if quick else [*engine_names(model), *filter(None, [engine])]
-    return Context(model, access, goal, quick, weights, engine, OpenedEngines(model, names, access, relay), relay)
+    names = [] if quick else engines_to_check(model, engine)
+    deployed = without_credentials(engine) if engine else None
+    return Context(model, access, goal, quick, weights, deployed, OpenedEngines(model, names, access, relay), relay)
 
 
 def run_rules(context: Context, *, ignore: Collection[str] = (), only: Collection[str] | None = None) -> Report:

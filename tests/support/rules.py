@@ -1,5 +1,8 @@
 """Running one rule on a model, and running the lines that its findings give as proof."""
 
+import functools
+import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +14,7 @@ from inspector.model import open_model
 from inspector.rules import check
 from inspector.rules.snippets import REQUIREMENT
 from inspector.workers.environments import Environment, transformers_release
+from tests.support.models import Scratch
 
 PAGES = {"overview", "explain", "vocabulary", "id-map", "playground", "slow-vs-fast", "chat-template", "compare"}
 PAGES |= {"sandbox", "server"}
@@ -92,3 +96,36 @@ def assert_reproduces(found, *mentions, isolated=False):
 def assert_no_longer_reproduces(found):
     """After the folder was fixed, the same lines run cleanly."""
     assert (error := run_lines(found.reproduce)) is None, f"{error} from:\n{found.reproduce}"
+
+
+def with_slow_files(model):
+    """Gives a copy of `sound` GPT-2's class, and the two files that its slow tokenizer reads."""
+    bpe = model.json("tokenizer.json")["model"]
+    (model / "vocab.json").write_text(json.dumps(bpe["vocab"]))
+    (model / "merges.txt").write_text("\n".join(["#version: 0.2", *bpe["merges"], ""]), encoding="utf-8")
+    return model.update("tokenizer_config.json", tokenizer_class="GPT2Tokenizer")
+
+
+@functools.cache
+def with_a_slow_class(sound, *, faulty):
+    """A shared copy, whose workers stay warm. The faulty one has padding rows, and a step that its class lacks."""
+    model = with_slow_files(Scratch(shutil.copytree(sound.path, sound.path.with_name(f"slow-class-{faulty}"))))
+    if faulty:
+        with model.editing("tokenizer.json") as file:
+            split = {"type": "Split", "pattern": {"String": " "}, "behavior": "Isolated", "invert": False}
+            file["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": [split, file["pre_tokenizer"]]}
+        model.with_token("<|tool|>", 404, ["tokenizer.json"]).update("config.json", vocab_size=408).with_rows(408, 408)
+    return model
+
+
+def write_gguf(path, tokens, rows):
+    """A GGUF with these tokens, and an embedding of so many rows."""
+    import gguf
+    import numpy
+
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(tokens)
+    writer.add_tensor("token_embd.weight", numpy.zeros((rows, 4), "float32"))
+    writer.write_header_to_file(), writer.write_kv_data_to_file(), writer.write_tensors_to_file(), writer.close()
+    return path

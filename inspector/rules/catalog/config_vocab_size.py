@@ -44,10 +44,11 @@ def _mismatch(model: Model, size: int, wrong: dict[Tensor, int], resizable: bool
     tensor, extra = next(iter(wrong.items()))
     actual = tensor.rows - extra
     ids = IdSet.span(*sorted((size, actual)))
+    found = listed(f"`{each.name}` has {each.rows:,} rows" for each in wrong)
     return Finding(
         NAME,
         "error",
-        f"config.json gives `{config.key}` as {size:,}, but {listed(f'`{t.name}` has {t.rows:,} rows' for t in wrong)}.",
+        f"config.json gives `{config.key}` as {size:,}, but {found}.",
         fix=f"Set `{config.key}` to {actual} in config.json. Do not pass `ignore_mismatched_sizes=True`: it replaces "
         "the whole tensor with random numbers."
         if resizable
@@ -74,7 +75,7 @@ def _in_gguf(model: Model, gguf: VocabularyFile, tensors: list[Tensor]) -> Itera
             NAME,
             "error",
             f"{gguf.file} lists {count:,} tokens, but `{tensor.name}` has {tensor.rows:,} rows.",
-            fix="Make the tokenizer and `vocab_size` of the original model agree with its weights, and convert it again.",
+            fix="Make the original model's tokenizer and `vocab_size` agree with its weights, and convert it again.",
             symptom=f"llama.cpp refuses the file: `tensor '{tensor.name}' has wrong shape`.",
             ids=ids,
             evidence=(

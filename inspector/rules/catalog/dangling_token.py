@@ -86,7 +86,7 @@ def _merges(model: Model) -> Iterator[Finding]:
         yield _finding(
             f"{counted(len(found), 'merge')} of {name} {verb(len(found), 'needs', 'need')} tokens that {file.file} "
             f"lacks: {name_tokens(token for _, token in found)}.",
-            "Delete those merges, or put the tokens back. Pruning a token means pruning each merge that uses or makes it.",
+            "Put the tokens back, or delete every merge that uses or makes one of them.",
             "Loading fails with `Token … out of vocabulary`, or `data did not match any variant` in older releases.",
             [Evidence(name, f"merge {n}", quoted(" ".join(merge_pair(file.merges[n])))) for n, _ in found[:NAMED]],
             [line],
@@ -129,7 +129,7 @@ def _post_processor(model: Model) -> Iterator[Finding]:
             f"In `post_processor`, give {quoted(token)} the ID {actual}."
             if actual is not None
             else "Make `post_processor` name tokens of this vocabulary, by their IDs in it.",
-            "Every encoded text gets that ID: an index error if it has no row, and otherwise a wrong first or last token.",
+            "Every text gets that ID: an index error if it has no row, and otherwise a wrong first or last token.",
             [Evidence(file.file, f"post_processor, {quoted(token)}", str(id))],
             [
                 snippets.load_tokenizer(model, "tokenizers"),

@@ -5,6 +5,7 @@ from inspector.engines import Engine, default_engine
 from inspector.engines.kinds.transformers import NoSlowTokenizer
 from inspector.errors import EngineLoadFailed, InspectorError
 from inspector.model import Model
+from inspector.model.layout import ORIGINAL_VOCABULARY
 from inspector.rules import coverage, snippets
 from inspector.rules.findings import Evidence, Finding, Link, Severity
 from inspector.rules.rule import Context, NotChecked, Rule
@@ -67,16 +68,15 @@ def _finding(context: Context, refused: dict[str, str], emptied: dict[str, Engin
     usual: Severity = "warning" if only_version_4 else "error"
     engines_of: dict[str, list[str]] = {}
     for name, engine in emptied.items():
-        engines_of.setdefault(f"only {engine.info.size:,} tokens load, without complaint", []).append(name)
+        engines_of.setdefault(f"without complaint, it ends up with {engine.info.size:,} tokens", []).append(name)
     for name, cause in refused.items():
-        engines_of.setdefault(cause if len(cause) < 240 else cause[:240] + "…", []).append(name)
+        engines_of.setdefault(cause if len(cause) < 240 else cause[:240].rpartition(" ")[0] + " (…)", []).append(name)
     advice, evidence = _diagnosis(model, only_version_4)
     first = context.deployed if context.deployed in names else names[0]
     return Finding(
         NAME,
         context.severity(usual, engines=names),
-        "The tokenizer does not load. " * (not only_version_4)
-        + " ".join(f"In {listed(engines)}: {outcome}." for outcome, engines in engines_of.items()),
+        " ".join(f"{listed(engines)} cannot load the tokenizer: {why}." for why, engines in engines_of.items()),
         fix=advice,
         symptom="Every text encodes to nothing or to UNK, so the model's output is empty or gibberish."
         if emptied
@@ -104,16 +104,17 @@ def _diagnosis(model: Model, only_version_4: bool) -> tuple[str, list[Evidence]]
         return "Copy the model's vocabulary file, such as tokenizer.json or tokenizer.model, beside its configs.", []
     if base.format == "gguf":
         return "Update llama.cpp, or convert the model again with the release that you run.", []
+    if base.file == ORIGINAL_VOCABULARY:
+        advice = f"tokenizer.json is missing, and transformers does not read {base.file}. Download the model's own."
+        return advice, [Evidence("tokenizer.json", "file", "absent")]
     if base.format == "tiktoken":
-        advice = (
-            f"{base.file} is a tiktoken file, not a SentencePiece one. Add the model's tokenizer.json to the folder."
-        )
+        advice = f"{base.file} is a tiktoken file, not a SentencePiece one. Add the model's tokenizer.json."
         return advice, [Evidence(base.file, "format", "tiktoken")]
     for key, types in _EXPECTED_TYPES.items():
         if config.get(key) is not None and type(config[key]) not in types:
             advice = f"`{key}` in {_CONFIG} has a value of the wrong type. Correct it, or remove the key."
             return advice, [Evidence(_CONFIG, key, repr(config[key])[:80])]
-    if only_version_4 and model.configs.get(_CONFIG, "extra_special_tokens", list):
+    if only_version_4 and isinstance(config.get("extra_special_tokens"), list):
         advice = f"Rename `extra_special_tokens` to `additional_special_tokens` in {_CONFIG}; both versions read that."
         return advice, [Evidence(_CONFIG, "extra_special_tokens", "a list")]
     evidence = [Evidence(_CONFIG, "tokenizer_class", str(config.get("tokenizer_class", "absent")))]

@@ -91,7 +91,7 @@ def _unset(model: Model, key: str, positions: int | None) -> Finding:
         f"`model_max_length` is unset, so transformers takes it as 1e30.{known}",
         fix=f"Set `model_max_length` to {positions or 'the longest input that the model should get'} in {_FILE}, or "
         "always pass `max_length`.",
-        symptom="`truncation=True` cuts nothing, and passing the value on raises `OverflowError: int too big to convert`.",
+        symptom="`truncation=True` cuts nothing, and using the value raises `OverflowError: int too big to convert`.",
         evidence=(Evidence(_FILE, key, "absent" if written is None else str(written)),),
         reproduce=snippets.script(
             snippets.load_tokenizer(model),
@@ -109,7 +109,7 @@ def _too_long(model: Model, length: Setting, setting: Setting, positions: int) -
         NAME,
         "warning",
         f"`{length.key}` is {length.value:,}, but the model has {positions:,} positions ({source}).",
-        fix=f"Set `model_max_length` to {positions} in {_FILE}. If the model is meant to take longer inputs, config.json "
+        fix=f"Set `model_max_length` to {positions} in {_FILE}. If the model should take longer inputs, config.json "
         "must say so, with more positions or with `rope_scaling`.",
         symptom=f"`truncation=True` lets more than {positions:,} tokens through. A model with learned positions then "
         "crashes with an index or size error, and one with RoPE drifts into gibberish.",

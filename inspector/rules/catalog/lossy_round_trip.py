@@ -1,0 +1,170 @@
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from inspector.engines import Engine, Failure, default_engine
+from inspector.errors import EngineUnavailable
+from inspector.formats.vocabularies.tokenizer_json import steps
+from inspector.model import Model
+from inspector.rules import coverage, snippets
+from inspector.rules.findings import Evidence, Finding, Link
+from inspector.rules.naming import name_tokens, verb
+from inspector.rules.rule import Context, NotChecked, Rule
+from inspector.text import listed, quoted
+
+NAME = "lossy-round-trip"
+_MOST_ADDED_TOKENS = 50
+
+Cause = Literal["added-token", "clean-up", "other", "control"]
+_FIXES: dict[Cause, str] = {
+    "added-token": "The byte-level decoder reads each of their characters as one byte. Remove them from the added "
+    "tokens if the model was not trained with them, and otherwise decode their IDs yourself.",
+    "clean-up": "Set `clean_up_tokenization_spaces` to false in tokenizer_config.json, or pass that to `decode`.",
+    "other": "Check that the decoder undoes the pre-tokenizer, and that every byte has a token. If only transformers "
+    'loses text, set `tokenizer_class` to "PreTrainedTokenizerFast".',
+    "control": "Nothing needs to change, unless the model must reproduce such characters.",
+}
+
+
+class _Loss(NamedTuple):
+    text: str
+    decoded: str
+
+
+def check(context: Context) -> Iterator[Finding]:
+    model = context.model
+    if not _should_be_lossless(context):
+        return
+    context.require_full_check()
+    own = [default_engine(model), *filter(None, [context.deployed])]
+    names = list(dict.fromkeys([*own, *coverage.named(context, coverage.LIBRARIES)]))
+    found: dict[Cause, dict[str, _Loss]] = {cause: {} for cause in _FIXES}
+    texts, undecoded = _texts(model), []
+    for name, engine in coverage.working(context, names).items():
+        try:
+            losses = _losses(engine, texts)
+        except EngineUnavailable as error:
+            undecoded.append(error.problem.rstrip("."))
+            continue
+        for cause, loss in {_cause(engine, loss): loss for loss in reversed(losses)}.items():
+            found[cause][name] = _smallest(engine, loss, cause)
+    yield from (_finding(context, cause, losses) for cause, losses in found.items() if losses)
+    if undecoded:
+        raise NotChecked(undecoded[0])
+    coverage.require_ran(context, names)
+
+
+def _should_be_lossless(context: Context) -> bool:
+    """It has a token for every byte, and normalizes no more than NFC and the mark for a space."""
+    base = context.vocabulary.base
+    if (
+        base is None
+        or base.spelling.word_end
+        or not (base.spelling.style == "byte-level" or base.spelling.byte_fallback)
+    ):
+        return False
+    if base.format == "sentencepiece":
+        return base.settings["normalization"] == "identity" and not base.settings["remove_extra_whitespaces"]
+    if base.format == "gguf":
+        return base.algorithm == "BPE"
+    return all(
+        step.get("type") in ("NFC", "Prepend", "ByteLevel") or step.get("pattern") == {"String": " "}
+        for step in steps(base.settings.get("normalizer"))
+    )
+
+
+def _misread_tokens(model: Model) -> dict[str, int]:
+    """Added tokens that are written in the letters which byte-level BPE uses for bytes."""
+    spelling = model.vocabulary.spelling
+    added = model.vocabulary.added.values() if spelling.style == "byte-level" else ()
+    ordinary = sorted((t for t in added if model.vocabulary.kind_of(t.id) != "special"), key=lambda token: token.id)
+    return {t.content: t.id for t in ordinary if spelling.bytes_of(t.content) != t.content.encode(errors="replace")}
+
+
+def _texts(model: Model) -> list[str]:
+    from inspector.diff.probes import quick_probes
+
+    texts = [probe.text for probe in quick_probes()] + [*_misread_tokens(model)][:_MOST_ADDED_TOKENS]
+    # Training leaves out the bytes that its text never had, and those are mostly controls.
+    texts += [f"a{chr(code)}b" for code in range(0x20)]
+    # A special token need not come back as text, and SentencePiece cannot tell its mark for a space from a space.
+    marks = {special.token for special in model.special_tokens if special.token and special.token.strip()}
+    marks |= {"▁"} if model.vocabulary.spelling.style == "metaspace" else set()
+    return [text for text in texts if not any(mark in text for mark in marks)]
+
+
+def _losses(engine: Engine, texts: Sequence[str]) -> list[_Loss]:
+    encoded = zip(texts, engine.encode(texts, special=False), strict=True)
+    ids_of = {text: ids for text, ids in encoded if not isinstance(ids, Failure)}
+    decoded = zip(ids_of, engine.decode(list(ids_of.values())), strict=True)
+    return [_Loss(text, back) for text, back in decoded if isinstance(back, str) and not _is_same(text, back)]
+
+
+def _is_same(text: str, decoded: str) -> bool:
+    """Up to NFC, and the one space that a tokenizer may put before a text or take from its start."""
+    text, decoded = (unicodedata.normalize("NFC", each) for each in (text, decoded))
+    return decoded in (text, f" {text}", text.removeprefix(" "))
+
+
+def _is_control(character: str) -> bool:
+    return unicodedata.category(character).startswith("C") and character not in "\n\t\r"
+
+
+def _cause(engine: Engine, loss: _Loss) -> Cause:
+    if any(token in loss.text for token in _misread_tokens(engine.model)):
+        return "added-token"
+    cleans_up = engine.info.details.get("clean_up_tokenization_spaces")
+    if cleans_up and loss.text.replace(" ", "") == loss.decoded.replace(" ", ""):
+        return "clean-up"
+    return "control" if any(map(_is_control, loss.text)) else "other"
+
+
+def _smallest(engine: Engine, loss: _Loss, cause: Cause) -> _Loss:
+    """The first word, or pair of words, that is lost in the same way."""
+    words = loss.text.split(" ")
+    parts = [" ".join(words[start : start + size]) for size in (1, 2) for start in range(len(words))]
+    return next((part for part in _losses(engine, parts) if _cause(engine, part) == cause), loss)
+
+
+def _finding(context: Context, cause: Cause, losses: dict[str, _Loss]) -> Finding:
+    model = context.model
+    name = context.deployed if context.deployed in losses else next(iter(losses))
+    loss, names = losses[name], list(losses)
+    why = {
+        "added-token": f" The cause is its added tokens {name_tokens(_misread_tokens(model))}.",
+        "clean-up": " `clean_up_tokenization_spaces` removes the space before punctuation.",
+        "control": " Only control and unassigned characters are affected in this way.",
+    }
+    if snippets.can_load(name):
+        lines = [snippets.load_tokenizer(model, name), f"back = tokenizer.decode({snippets.encode(name, 'text')})"]
+        lines[1:1] = ["tokenizer.no_truncation(), tokenizer.no_padding()"] if name.startswith("tokenizers") else []
+    else:
+        lines = [f"back = {loss.decoded!r}  # From {name!r}."]
+    return Finding(
+        NAME,
+        context.severity("info" if cause == "control" else "warning", engines=names),
+        f"{listed(names)} {verb(len(names), 'does', 'do')} not give back the text that was encoded: "
+        f"{quoted(loss.text)} returns as {quoted(loss.decoded)}{f' in {name}' * (len(set(losses.values())) > 1)}."
+        f"{why.get(cause, '')}",
+        fix=_FIXES[cause],
+        symptom="Output or decoded training data has lost or changed characters, though the IDs may be right.",
+        evidence=tuple(Evidence(n, f"decode(encode({quoted(t)}))", quoted(back)) for n, (t, back) in losses.items()),
+        reproduce=snippets.script(f"text = {loss.text!r}", *lines, "assert back == text, f'{text!a} became {back!a}'"),
+        link=Link("playground", {"text": loss.text, "engine": name}),
+    )
+
+
+RULE = Rule(
+    NAME,
+    "The pipeline and the files",
+    summary="A tokenizer that should be lossless drops or changes text.",
+    why="A tokenizer with a token for every byte should decode to what it encoded. It does not if "
+    "`clean_up_tokenization_spaces` is on, if the decoder does not match the pre-tokenizer, or if an added token is "
+    "written in the letters that byte-level BPE uses for bytes.",
+    severity="Warning. Info if only control characters are lost.",
+    not_a_fault="SentencePiece's space before a text. NFC. Anything in a tokenizer that is lossy by design, as those of "
+    "BERT and T5 are.",
+    fix="Switch the clean-up off, correct the decoder, or remove the added tokens.",
+    symptoms=("gibberish", "worse-after-conversion"),
+    check=check,
+)

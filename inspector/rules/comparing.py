@@ -1,0 +1,98 @@
+"""Two engines on a few hundred probes, and the finding that their disagreement makes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from inspector.engines import Engine
+from inspector.rules import snippets
+from inspector.rules.findings import Evidence, Finding, Link
+from inspector.rules.rule import Context
+from inspector.text import counted, quoted
+
+if TYPE_CHECKING:
+    from inspector.diff.result import Difference
+
+_SHOWN_CAUSES = 3
+
+
+def disagreements(reference: Engine, other: Engine) -> list["Difference"]:
+    """One for each cause of other IDs, those on ordinary text first. Ties and differences by design are left out."""
+    from inspector.diff.search import QUICK, search
+
+    found = search([reference, other], replace(QUICK, decoding=False)).disagreements
+    differing = [difference for difference in found if len(set(difference.ids.values())) > 1]
+    ordered = sorted(differing, key=lambda difference: not difference.ordinary)
+    return [_telling(difference, reference, other) for difference in ordered[:1]] + ordered[1:]
+
+
+def _telling(difference: "Difference", *engines: Engine) -> "Difference":
+    """A lone space is the smallest example, but does not show that ordinary text is hit. The text it came from does."""
+    if difference.text.strip() or not difference.ordinary:
+        return difference
+    answers = {
+        engine.name: engine.encode([difference.found_in], difference.add_special_tokens)[0] for engine in engines
+    }
+    ids = {name: tuple(answer) for name, answer in answers.items() if isinstance(answer, list)}
+    return replace(difference, text=difference.found_in, ids=ids) if len(set(ids.values())) > 1 else difference
+
+
+def mismatch(
+    rule: str,
+    context: Context,
+    engines: tuple[Engine, Engine],
+    differences: Sequence["Difference"],
+    *,
+    headline: str,
+    fix: str,
+    symptom: str,
+) -> Finding:
+    """The second engine is the one at fault."""
+    first, names = differences[0], [engine.name for engine in engines]
+    extent = "ordinary text" if first.ordinary else "exotic text only"
+    answers = " and ".join(f"{_answer(first, name)} in {name}" for name in names)
+    more = f" `diff` shows {counted(len(differences) - 1, 'more cause')}." if differences[1:] else ""
+    faulty = [context.deployed] if context.deployed and context.opened.get(context.deployed) is engines[1] else []
+    return Finding(
+        rule,
+        context.severity("warning" if first.ordinary else "info", engines=faulty),
+        f"{headline}, on {extent}: {quoted(first.text)} is {answers}. {first.cause}{more}",
+        fix=fix,
+        symptom=symptom,
+        evidence=tuple(
+            Evidence(name, f"encode({quoted(shown.text)}, {shown.options})", _answer(shown, name))
+            for shown in differences[:_SHOWN_CAUSES]
+            for name in names
+        ),
+        reproduce=_lines(context, names, first),
+        link=Link("slow-vs-fast", {"text": first.text, "a": names[0], "b": names[1]}),
+    )
+
+
+def _answer(difference: "Difference", name: str) -> str:
+    ids = difference.ids[name]
+    if ids is None:
+        return f"an error ({difference.errors.get(name)})"
+    return str(list(ids)) if len(ids) <= 12 else f"[{', '.join(map(str, ids[:12]))}, …]"
+
+
+def _release(name: str) -> str:
+    return "4" if name.startswith("transformers4") else name.partition("@")[2].removesuffix("-slow")
+
+
+def _lines(context: Context, names: list[str], difference: "Difference") -> str:
+    """An engine that cannot be loaded beside the other stands in by the IDs that it gave."""
+    loaded = [name for name in names if snippets.can_load(name)]
+    if len({_release(name) for name in loaded}) > 1:
+        loaded = loaded[1:]
+    lines = [f"text = {difference.text!r}"]
+    for name, variable in zip(names, ("one", "other"), strict=True):
+        if name in loaded:
+            lines.append(snippets.load_tokenizer(context.model, name, variable))
+            if name.startswith("tokenizers"):
+                lines.append(f"{variable}.no_truncation(), {variable}.no_padding()")
+            lines.append(f"{variable}_ids = {snippets.encode(name, 'text', difference.add_special_tokens, variable)}")
+        else:
+            ids = difference.ids[name]
+            lines.append(f"{variable}_ids = {ids and list(ids)}  # From {name!r}.")
+    return snippets.script(*lines, "assert one_ids == other_ids, f'{one_ids} and {other_ids}'")

@@ -1,0 +1,36 @@
+from tests.support.models import BERT, T5
+from tests.support.rules import assert_passes, assert_reproduces, findings, not_checked
+
+RULE = "lossy-round-trip"
+
+
+def test_three_causes_are_told_apart(scratch):
+    model = (
+        scratch().with_token("ü", 404, special=False).update("tokenizer_config.json", clean_up_tokenization_spaces=True)
+    )
+    with model.editing("tokenizer.json") as file:
+        vocab = file["model"]["vocab"]
+        # The spellings of the bytes 0x04 and 0xFC.
+        vocab["<gone>"], vocab["<moved>"] = vocab.pop("Ą"), vocab.pop("ü")
+    added, clean_up, control = findings(RULE, model)
+    assert (added.severity, clean_up.severity, control.severity) == ("warning", "warning", "info")
+    assert '"ü" (404)' in added.message and "clean_up_tokenization_spaces" in clean_up.fix
+    assert_reproduces(added, "\\ufffd")
+    assert_reproduces(clean_up, "became")
+    assert_reproduces(control, "became 'ab'")
+    assert findings(RULE, model, engine="tokenizers")[0].severity == "error"
+
+
+def test_a_missing_decoder(scratch):
+    model = scratch().without("config.json", "tokenizer_config.json").update("tokenizer.json", decoder=None)
+    assert_reproduces(findings(RULE, model)[0], "became")
+
+
+def test_a_lossless_tokenizer(sound):
+    assert_passes(RULE, sound)
+    assert "engine" in not_checked(RULE, sound, quick=True)
+
+
+def test_loss_by_design(scratch):
+    for model in (BERT, T5, scratch().update("tokenizer.json", normalizer={"type": "Lowercase"})):
+        assert_passes(RULE, model, quick=True)

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support.rules import (
+    assert_no_longer_reproduces,
+    assert_passes,
+    assert_reproduces,
+    finding,
+    not_checked,
+    with_a_slow_class,
+    with_slow_files,
+)
+
+RULE = "pipeline-rebuilt"
+
+
+def test_a_step_that_the_class_lacks(sound):
+    model = with_a_slow_class(sound, faulty=True)
+    found = finding(RULE, model)
+    assert found.severity == "warning" and "GPT2Tokenizer" in found.message
+    assert (found.link.query["a"], found.link.query["b"]) == ("tokenizers", "transformers")
+    assert_reproduces(found, "AssertionError")
+    assert finding(RULE, model, engine="transformers").severity == "error"
+    assert finding(RULE, model, engine="transformers4-fast").severity == "warning"
+
+
+def test_a_class_that_builds_the_same_pipeline(sound):
+    assert_passes(RULE, with_a_slow_class(sound, faulty=False))
+    assert "engine" in not_checked(RULE, sound, quick=True)
+
+
+@pytest.mark.slow
+def test_exotic_text_only(scratch):
+    assert (
+        finding(RULE, with_slow_files(scratch()).update("tokenizer.json", normalizer={"type": "NFC"})).severity
+        == "info"
+    )
+
+
+@pytest.mark.slow
+def test_the_lines_pass_after_the_fix(scratch):
+    model = with_slow_files(scratch()).update("tokenizer.json", normalizer={"type": "Lowercase"})
+    found = finding(RULE, model)
+    model.update("tokenizer_config.json", tokenizer_class="PreTrainedTokenizerFast")
+    assert_no_longer_reproduces(found)
+
+
+def test_it_does_not_apply_without_a_tokenizer_json(scratch):
+    assert_passes(RULE, with_slow_files(scratch()).without("tokenizer.json"), quick=True)

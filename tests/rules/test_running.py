@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+import threading
+import tracemalloc
+from dataclasses import replace
+from importlib.metadata import version
+
+import pytest
+
+from inspector.errors import BadInput
+from inspector.report.plain import to_json
+from inspector.rules import GOALS, SEVERITIES, NotChecked, all_rules, check, make_context, run_rules, running
+
+
+def outcomes(report):
+    skipped = [each.rule for each in report.not_checked]
+    return sorted([*{found.rule for found in report.findings}, *report.passed, *skipped, *report.ignored])
+
+
+def planted(monkeypatch, **checks):
+    rules = [replace(all_rules()[0], name=name, check=function) for name, function in checks.items()]
+    monkeypatch.setattr(running, "all_rules", lambda: rules)
+
+
+@pytest.mark.parametrize("quick", [True, False])
+def test_a_sound_model_has_no_alarm_and_each_rule_one_outcome(sound, access, quick):
+    report = check(sound.open(), access, quick=quick, ignore=["id-gap"])
+    assert not report.at_least("warning") and report.ignored == ("id-gap",)
+    assert outcomes(report) == sorted(rule.name for rule in all_rules())
+    assert report.versions["transformers"] == f"transformers {version('transformers')}"
+
+
+@pytest.mark.parametrize("quick", [True, False])
+def test_a_rule_that_crashes_leaves_the_others_running(sound, access, monkeypatch, quick):
+    def unsure(_context):
+        raise NotChecked("no evidence")
+
+    planted(monkeypatch, crashes=lambda _: 1 / 0, unsure=unsure, sound=lambda _: [])
+    report = check(sound.open(), access, quick=quick)
+    assert report.passed == ("sound",)
+    assert ["ZeroDivisionError" in each.reason for each in report.not_checked] == [True, False]
+
+
+def test_rules_overlap_and_progress_stays_on_the_callers_thread(sound, access, monkeypatch):
+    meeting, threads = threading.Barrier(2, timeout=30), []
+
+    def meet(context):
+        context.progress("Waiting")
+        meeting.wait()
+        return []
+
+    planted(monkeypatch, one=meet, other=meet)
+    report = check(sound.open(), access, progress=lambda _: threads.append(threading.current_thread()))
+    assert report.passed == ("one", "other") and threads == [threading.current_thread()] * 2
+
+
+def test_only_the_engines_that_are_asked_for_start(sound, access):
+    context = make_context(sound.open(), access)
+    assert run_rules(context, only=["id-gap"]).passed == ("id-gap",) and not context.opened.tried()
+    run_rules(context, only=["pipeline-rebuilt"])
+    assert set(context.opened.tried()) == {"tokenizers", "transformers"}
+
+
+def test_a_goal_never_hides_or_lowers_a_finding(scratch, access):
+    model = scratch().with_token("<|image|>\ufffd", 404).with_rows(412, 404).open()
+
+    def worst(goal):
+        return {
+            f.rule: SEVERITIES.index(f.severity) for f in reversed(check(model, access, quick=True, goal=goal).findings)
+        }
+
+    usual = worst(None)
+    assert all(raised[rule] >= level for raised in map(worst, GOALS) for rule, level in usual.items())
+
+
+def test_the_cause_comes_before_what_follows_from_it(scratch, access):
+    model = scratch().with_token("<|tool|>", 404)
+    (model / "generation_config.json").write_text("")
+    assert "start with unreadable-file" in check(model.open(), access, quick=True).verdict
+
+
+@pytest.mark.parametrize(
+    "options, said",
+    [({"ignore": ["id-gaps"]}, "Did you mean id-gap"), ({"goal": "fun"}, "serve"), ({"engine": "x"}, "no engine")],
+)
+def test_mistyped_names(sound, access, options, said):
+    with pytest.raises(BadInput, match=said):
+        check(sound.open(), access, quick=True, **options)
+
+
+def test_a_server_that_is_not_allowed_is_noted_without_its_password(sound, visitor):
+    rules = ["load-failure", "pipeline-rebuilt", "lossy-round-trip"]
+    report = check(sound.open(), visitor, engine="http://me:secret@127.0.0.1:9", only=rules)
+    assert len(report.not_checked) == 3 and "could not be opened" in report.notes[0]
+    assert "secret" not in to_json(report)
+
+
+def test_an_id_of_two_billion_costs_nothing(scratch, access):
+    model = scratch().with_token("<|far|>", 2_000_000_000).update("config.json", vocab_size=2_100_000_000)
+    opened = model.without("model.safetensors").open()
+    check(opened, access, quick=True)
+    tracemalloc.start()
+    found = {found.rule: found for found in check(opened, access, quick=True).findings}
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found["id-gap"].ids.ranges == ((404, 1_999_999_999),) and "id-renumbered" in found and peak < 2_000_000
+
+
+def test_a_quick_check_starts_no_worker_and_loads_no_library(sound):
+    program = (
+        "import json, sys, psutil\n"
+        "from inspector.credentials import own_access\n"
+        "from inspector.model import open_model\n"
+        "from inspector.rules import check\n"
+        "check(open_model(sys.argv[1], own_access()), own_access(), quick=True)\n"
+        "print(json.dumps([len(psutil.Process().children()), list(sys.modules)]))"
+    )
+    children, modules = json.loads(subprocess.check_output([sys.executable, "-c", program, sound]))
+    assert not children and not {"numpy", "regex", "torch", "tokenizers", "transformers", "streamlit"} & set(modules)
