@@ -46,11 +46,12 @@ def find_causes(tally: Tally, samples_each: int, progress: Progress) -> list[Cau
         if (case := (hit.other, hit.question, example.text, hit.symptom.matters)) not in culprits:
             culprits[case] = find_culprit(example, stage)
         culprit = culprits[case]
-        stage = culprit.stage if culprit else stage
-        key = (hit.other, stage, culprit.setting if culprit else _subject(example, stage))
+        stage = culprit.stage if culprit and stage != "added-tokens" else stage
+        key = (hit.other, *((culprit.stage, culprit.setting) if culprit else (stage, _subject(example, stage))))
         cause = causes.setdefault(key, Cause(stage, culprit))
         cause.examples.append(example)
-        cause.culprit = culprit if cause.best is example else cause.culprit
+        if cause.best is example:
+            cause.stage, cause.culprit = stage, culprit
         # A symptom can have several causes. Its texts count towards that of its first sample.
         if hit not in counted_hits:
             counted_hits.add(hit)

@@ -80,7 +80,7 @@ def find_culprit(example: Example, stage: Stage | None) -> Culprit | None:
         return None
     side, other, edit = edit_of
     evidence = f"{side.name} answers as {other.name} does when {edit.words}."
-    return Culprit(stage if stage == "added-tokens" else edit.stage, edit.setting, evidence)
+    return Culprit(edit.stage, edit.setting, evidence)
 
 
 def _first_that_settles(

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
+from typing import Any
 
 from inspector.errors import UnreadableFile
 from inspector.formats.corpus_records import DEFAULT_COLUMN, SAMPLED_RECORDS, Records, choose_column, same_name
@@ -35,7 +36,10 @@ def csv_records(lines: Iterator[str], file: str, wanted: str | None) -> Records:
 
     def values() -> Iterator[str]:
         index = header.index(column)
-        reader = csv.reader(chain(sample, lines), delimiter=separator, skipinitialspace=spaced)
+        # Without strictness one stray quote swallows the lines after it. Tab-separated data often has no quoting.
+        bare = separator == "\t" and not _quotes_pair_up(sample, separator)
+        quoting: dict[str, Any] = {"quoting": csv.QUOTE_NONE} if bare else {"strict": True}
+        reader = csv.reader(chain(sample, lines), delimiter=separator, skipinitialspace=spaced, **quoting)
         for row in islice(reader, position + 1, None):
             if len(header) == 1:
                 row = [separator.join(row)]
@@ -53,6 +57,15 @@ def _explained(values: Iterator[str], file: str) -> Iterator[str]:
         yield from values
     except csv.Error as error:
         raise UnreadableFile(file, f"is not CSV ({error})", "Look for a quote that is never closed.") from None
+
+
+def _quotes_pair_up(lines: Sequence[str], separator: str) -> bool:
+    try:
+        list(csv.reader(lines, delimiter=separator, strict=True))
+    except csv.Error as error:
+        # The sample may end inside a quoted cell.
+        return len(lines) == SAMPLED_RECORDS and "end of data" in str(error)
+    return True
 
 
 def _rows(lines: Sequence[str], separator: str) -> list[list[str]]:

@@ -83,8 +83,8 @@ class Environment:
         dated = self._dated()
         try:
             self._uv([*install, *dated], progress)
-        except EngineUnavailable:
-            if not dated:
+        except EngineUnavailable as error:
+            if not dated or "No solution" not in error.problem:
                 raise
             # The release of its day may have no wheel for this Python, and a later one that it accepts may.
             self._uv(install, progress)

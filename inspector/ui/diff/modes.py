@@ -50,7 +50,7 @@ def _show(result: DiffResult, top: DeltaGenerator) -> None:
 
 def on_probes(model: Model, pair: Pair, top: DeltaGenerator) -> None:
     """The quick search shows at once, and the full one replaces it."""
-    names, access = _with_others(model, pair, default=True), session.access()
+    names, access = _with_others(model, pair, default="a" not in st.query_params), session.access()
 
     def run(budget: Budget) -> DiffResult:
         def compute(progress: Progress) -> DiffResult:
@@ -100,7 +100,8 @@ def on_text(model: Model, pair: Pair, top: DeltaGenerator) -> None:
     text = st.text_area("Text", key="diff_text", placeholder=hint, on_change=_keep_text)
     # A text area turns every line end into a line feed, so a linked text is taken from the link.
     text = st.query_params.get("text", text)
-    special = st.toggle("Show with special tokens", key="special", bind="query-params")
+    special = st.toggle("Show with special tokens", value=True, key="special", bind="query-params")
+    names = _with_others(model, pair, default="a" not in st.query_params)
     if not text:
         with top:
             widgets.answer("Type a text to see both engines' tokens, one above the other.", "unknown")
@@ -113,8 +114,8 @@ def on_text(model: Model, pair: Pair, top: DeltaGenerator) -> None:
     with top:
         result = _kept(
             "_diff_of_text",
-            (model.key, pair, text),
-            lambda progress: diff_model(model, pair, session.access(), text=text, progress=progress),
+            (model.key, *names, text),
+            lambda progress: diff_model(model, names, session.access(), text=text, progress=progress),
         )
     if result.differences:
         widgets.heading("Why they differ")

@@ -83,8 +83,8 @@ def _show_links(difference: Difference, result: DiffResult) -> None:
     text = difference.found_in if len(difference.found_in) <= _LONGEST_LINKED else difference.text[:_LONGEST_LINKED]
     with st.container(horizontal=True):
         if result.source != "text" and text:
-            special = {"special": "true"} if difference.add_special_tokens else {}
-            navigation.link("slow-vs-fast", "See it aligned", {"text": text, "a": a, "b": b, **special})
+            special = str(difference.add_special_tokens).lower()
+            navigation.link("slow-vs-fast", "See it aligned", {"text": text, "a": a, "b": b, "special": special})
         if difference.stage != "decoder" and text:
             query = {"mode": "ab", "prompt": text, "engine": a, "engine_b": b}
             navigation.link("sandbox", "See what it does to the model's output", query)
