@@ -44,7 +44,7 @@ if view and template and conversation:
         result.draw_chat(model, view, needed_tools=bool(view.conversation.tools) and not conversation.tools)
     result.draw_stopping(view.stopping)
     if engine and view.tokens:
-        result.draw_markers(model, engine, view.tokens)
+        result.draw_markers(engine, view.tokens)
     widgets.heading("For training")
     with widgets.reporting_errors():
         training.draw_mask(template, view)

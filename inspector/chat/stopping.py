@@ -166,7 +166,8 @@ def stopping_from_source(model: Model) -> Stopping | None:
         return None
     lists, markers = stop_lists(model), MarkerFinder(model.vocabulary).written_by(source)
     ends = [marker for marker in markers if is_end_of_turn(marker.text)]
-    stops = [text for each in lists for text in (*each.strings, *(token for token, _ in each.tokens))]
+    read = [each for each in lists if each.kind != "unread"]
+    stops = [text for each in read for text in (*each.strings, *(token for token, _ in each.tokens))]
     if len(ends) != 1 or any(text and text in source for text in stops):
         return None
     return Stopping(tuple(ends), ends[0].text, lists)

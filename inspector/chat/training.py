@@ -1,5 +1,6 @@
 """What goes wrong between a chat template and a trainer: rewritten turns, and a response marker that is never found."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from inspector.engines.encoding import encode_ids
 from inspector.text import counted, quoted
 
 _BEFORE, _AFTER = 30, 50
+_HALF_A_MARKER = re.compile(r"[<\[][^\s<>\[\]]*\Z")
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,9 @@ def usual_response_marker(template: Template) -> str:
     conversation, prompted = template.sample("a question")
     plain = template.text_of(conversation.first(len(conversation.messages))) or ""
     after_question = prompted.text.rpartition(QUESTION)[2]
-    closing = shared_start(plain.rpartition(QUESTION)[2], after_question)
+    shared = after_question[: shared_start(plain.rpartition(QUESTION)[2], after_question)]
+    # Two different markers share their first characters.
+    closing = len(_HALF_A_MARKER.sub("", shared))
     marker = after_question[closing:] or after_question
     # A reasoning model's prompt may end in a `<think>` that finished turns do not keep.
     answered = template.sample("a question and its answer")[1].text.partition(QUESTION)[2]

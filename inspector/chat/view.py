@@ -12,9 +12,11 @@ from inspector.engines import Engine
 from inspector.engines.chat import Rendered, TemplateFailed
 from inspector.engines.encoding import encode_ids
 from inspector.errors import BadInput
-from inspector.text import counted, listed, quoted
+from inspector.text import listed, quoted
 
-_MOST_SPANS = 200
+_ENDS_A_CALL = ("<|call|>", "<|eom_id|>")
+_MOST = 200
+"""Markers, and spans of each kind: every one costs an encoding, and a template can write any number."""
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,7 @@ class ChatView:
             return Remark("info", f"{stops}; without an engine, its markers were not checked.")
         if self.tokens.doubled:
             return Remark("info", f"{stops}; encoding the rendered text in a second step would double its BOS.")
-        single = sum(each.is_single for each in self.tokens.markers)
-        return Remark("ok", f"{stops}, and none of the template's {counted(single, 'special token')} is split.")
+        return Remark("ok", f"{stops}, and no special token of the template is split.")
 
 
 def inspect_chat(template: Template, conversation: Conversation, engine: Engine | None) -> ChatView:
@@ -96,7 +97,8 @@ def inspect_chat(template: Template, conversation: Conversation, engine: Engine 
     markers = finder.written_by(
         template.text, [each.text for _, each in template.rendered_samples().values()] if stopping else []
     )
-    ends = {marker.text for marker in markers if is_end_of_turn(marker.text)}
+    markers = markers[:_MOST]
+    ends = {marker.text for marker in markers if is_end_of_turn(marker.text) or marker.text in _ENDS_A_CALL}
     if stopping:
         ends |= {token for each in stopping.lists for token, _ in each.tokens if token}
         ends |= {marker.text for marker in stopping.closing[:1]}
@@ -106,13 +108,13 @@ def inspect_chat(template: Template, conversation: Conversation, engine: Engine 
         text, encoded = rendered.text, encode_markers(engine, markers)
         ids = encode_ids(engine, text, special=False)
         broken = {each.marker for each in encoded if each.marker.must_be_one_token and not each.is_single}
-        split = [span for marker, span in finder.in_order(text) if marker in broken][:_MOST_SPANS]
+        split = [span for marker, span in finder.in_order(text) if marker in broken][:_MOST]
         tokens = Tokens(
             tuple(ids),
             tuple(engine.tokens(ids)),
             tuple(encoded),
             doubled_bos(engine, text),
-            tuple(token_spans(engine, text, ids, assistant[:_MOST_SPANS])),
+            tuple(token_spans(engine, text, ids, assistant[:_MOST])),
             # One that splits only next to a word may be whole here.
             tuple(span for span in token_spans(engine, text, ids, split) if span[1] - span[0] > 1),
         )

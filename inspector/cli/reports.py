@@ -31,6 +31,3 @@ def print_summary(outcomes: Sequence["Outcome"], access: Access) -> None:
 
     for line in terminal.summary(scrubbed(tuple(outcomes), (access.token, access.server_key)), terminal_width()):
         output.say(*line)
-
-
-_width = terminal_width

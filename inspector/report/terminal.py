@@ -99,6 +99,3 @@ def _rest(report: Report, width: int, verbose: bool) -> Iterator[Line]:
         yield from ([(_INDENT + row, "")] for row in wrap(", ".join(report.passed), width - len(_INDENT)))
     for label, value in wording.facts(report):
         yield from labelled(label, value, width, "dim")
-
-
-_wrap, _labelled, _finding = wrap, labelled, finding_lines

@@ -1,6 +1,6 @@
 """What the rules of special tokens and chat share: the template, the loaded tokens, and lines that render a chat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 
 from inspector.chat.samples import Conversation, Template
@@ -17,6 +17,8 @@ from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, NotChecked
 
 PAGE = Link("chat-template")
+MOST_TEMPLATES = 8
+"""To render in one check: each may hang for seconds."""
 _RENDERER = "from transformers.utils.chat_template_utils import render_jinja_template"
 
 
@@ -41,12 +43,25 @@ def require_readable(model: Model, *files: str) -> None:
             raise NotChecked(f"{problem.file} cannot be read")
 
 
+def require_vocabulary(context: Context) -> None:
+    if context.model.vocabulary.base is None:
+        raise NotChecked("there is no readable vocabulary file")
+
+
 def own_template(context: Context) -> ChatTemplate | None:
     """None only if the model really has none."""
     if context.model.chat_template is None:
         gguf = [name for name in context.model.source.files if name.lower().endswith(".gguf")]
         require_readable(context.model, "tokenizer_config.json", "chat_template.json", *catalog.TEMPLATE_FILES, *gguf)
     return context.model.chat_template
+
+
+def first_of_each(templates: Iterable[ChatTemplate], key: Callable[[ChatTemplate], Hashable]) -> list[ChatTemplate]:
+    """The earliest copy is the one that transformers uses."""
+    first: dict[Hashable, ChatTemplate] = {}
+    for template in templates:
+        first.setdefault(key(template), template)
+    return list(first.values())
 
 
 def renderer(context: Context, template: ChatTemplate) -> Template:

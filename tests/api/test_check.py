@@ -51,6 +51,7 @@ def test_a_gate(sound):
     assert failed.value.report.model == FAULTY
 
 
+@pytest.mark.slow
 def test_sound_objects_pass_a_full_check(tokenizer, model):
     report = inspector.check(tokenizer=tokenizer, model=model, goal="serve")
     assert report.ok and {"stop-token-mismatch", "chat-template-missing", "config-vocab-size"} <= set(report.passed)

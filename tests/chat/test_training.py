@@ -37,6 +37,11 @@ def test_a_generation_prompt_that_the_answer_does_not_continue(template):
     assert training.usual_response_marker(made) == "<|im_start|>assistant\n"
 
 
+def test_the_usual_marker_is_whole_where_eos_takes_its_place(template):
+    made = template(chat.FOREIGN.replace("{% endif %}", "{% else %}{{ eos_token }}{% endif %}"))
+    assert training.usual_response_marker(made) == "<|assistant|>\n"
+
+
 def test_a_response_marker_alone_and_in_context(template, engine):
     view = inspect_chat(template(chat.turns("Now the {{ m.role }} says: {{ m.content }}<|im_end|>")), TRAINING, engine)
 

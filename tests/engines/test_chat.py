@@ -3,7 +3,7 @@ import pytest
 from inspector.engines.chat import TemplateFailed, render_chat
 from inspector.errors import BadInput
 from tests.support import chat
-from tests.support.models import SMOL, SMOLVLM
+from tests.support.models import SMOL
 
 MESSAGES = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
 
@@ -19,9 +19,9 @@ def test_it_writes_what_apply_chat_template_writes(scratch):
     assert (rendered.text, rendered.content_lists) == (expected, False)
 
 
-def test_a_multimodal_template_gets_content_lists(scratch):
-    rendered = render_chat(scratch(SMOLVLM).open(), MESSAGES)
-    assert rendered.content_lists and "User: Hi<end_of_utterance>\nAssistant: Hello" in rendered.text
+def test_a_multimodal_template_gets_content_lists(sound):
+    rendered = render_chat(sound.open(), MESSAGES, template=chat.CONTENT_LISTS)
+    assert rendered.content_lists and rendered.text == render_chat(sound.open(), MESSAGES).text
 
 
 def test_tools_pick_the_template_for_tools(scratch):

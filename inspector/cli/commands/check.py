@@ -70,11 +70,14 @@ def check(
                     progress=output.progress,
                 )
             )  # fmt: skip
-        except InspectorError as error:
+        except Exception as error:
             if len(models) == 1:
                 raise
-            outcomes.append(Unopened(name, str(error)))
-            output.progress(f"Error: {error}", lasting=True)
+            cause = (
+                str(error) if isinstance(error, InspectorError) else f"{type(error).__name__}: {error}. This is a bug."
+            )
+            outcomes.append(Unopened(name, cause))
+            output.progress(f"Error: {cause}", lasting=True)
         if format == "text":
             reports.print_report(outcomes[-1], access, verbose=verbose)
             if len(models) > 1:

@@ -22,7 +22,7 @@ def check(context: Context) -> Iterator[Finding]:
     if all(value is None for value in wanted.values()):
         return
     chat_context.require_readable(model, "tokenizer.json")
-    context.vocabulary  # noqa: B018 (not checked without one)
+    chat_context.require_vocabulary(context)
     if (frame := post_processor_frame(model)) is None:
         return
     for role, side in (("bos", frame.before), ("eos", frame.after)):

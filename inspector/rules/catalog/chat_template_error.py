@@ -6,7 +6,7 @@ from inspector.engines.chat import Rendered, TemplateFailed
 from inspector.model.templates import DEFAULT, ChatTemplate
 from inspector.rules import chat_context
 from inspector.rules.findings import Finding
-from inspector.rules.rule import Context, Rule
+from inspector.rules.rule import Context, NotChecked, Rule
 from inspector.settings import settings
 from inspector.text import quoted
 
@@ -24,9 +24,14 @@ class _Fault:
 def check(context: Context) -> Iterator[Finding]:
     if chat_context.own_template(context) is None:
         return
-    for template in {(t.name, t.text): t for t in reversed(context.model.templates)}.values():
+    distinct = chat_context.first_of_each(context.model.templates, lambda template: (template.name, template.text))
+    for template in distinct[: chat_context.MOST_TEMPLATES]:
         if fault := _fault(chat_context.renderer(context, template), template.name == DEFAULT):
             yield _finding(context, template, fault)
+    if len(distinct) > chat_context.MOST_TEMPLATES:
+        raise NotChecked(
+            f"only the first {chat_context.MOST_TEMPLATES} of its {len(distinct):,} templates were rendered"
+        )
 
 
 def _fault(renderer: Template, is_default: bool) -> _Fault | None:

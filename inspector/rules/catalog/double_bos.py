@@ -37,7 +37,7 @@ def check(context: Context) -> Iterator[Finding]:
         return
     with chat_context.needing_the_template():
         conversation, rendered = chat_context.renderer(context, template).sample("a question")
-    context.vocabulary  # noqa: B018 (not checked without one)
+    chat_context.require_vocabulary(context)
     rendering = chat_context.render_lines(context, template, conversation, rendered.content_lists)
     engines = [engine for name, engine in context.engines.items() if "://" not in name]
     if found := [doubled for engine in engines if (doubled := doubled_bos(engine, rendered.text))]:

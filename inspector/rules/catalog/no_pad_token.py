@@ -22,7 +22,7 @@ def check(context: Context) -> Iterator[Finding]:
     # llama.cpp and tiktoken never pad.
     if model.file("gguf") or not model.source.files.keys() & {*TOKENIZER_FILES, "config.json", "tokenizer.json"}:
         return
-    context.vocabulary  # noqa: B018 (not checked without one)
+    chat_context.require_vocabulary(context)
     pad = chat_context.token_of(context, "pad")
     classifier = "ForSequenceClassification" in (model.configs.architecture or "")
     if pad is None:

@@ -25,7 +25,7 @@ def check(context: Context) -> Iterator[Finding]:
     # A GGUF names each token once.
     if model.file("gguf"):
         return
-    context.vocabulary  # noqa: B018 (not checked without one)
+    chat_context.require_vocabulary(context)
     found = mismatches(model, chat_context.reference_engine(context))
     for role in _SYMPTOMS:
         if of_role := [mismatch for mismatch in found if mismatch.role == role]:

@@ -17,14 +17,16 @@ _SYMPTOM = (
     "The model reads the marker as ordinary text: it ignores turns or never stops, and a server that looks the marker "
     "up refuses to start."
 )
-_MOST_PROBED = 300
+_MOST_PROBED = 5_000
 
 
 def check(context: Context) -> Iterator[Finding]:
     finder = MarkerFinder(context.vocabulary)
     written: dict[Marker, ChatTemplate] = {}
-    for template in _templates(context):
-        for marker in finder.written_by(template.text, _rendered(context, template)):
+    chat_context.own_template(context)
+    for index, template in enumerate(chat_context.first_of_each(context.model.templates, lambda each: each.name)):
+        rendered = _rendered(context, template) if index < chat_context.MOST_TEMPLATES else []
+        for marker in finder.written_by(template.text, rendered):
             if marker.must_be_one_token:
                 written.setdefault(marker, template)
     # A class can add a token that no file declares, and then it is one token after all.
@@ -37,13 +39,9 @@ def check(context: Context) -> Iterator[Finding]:
         raise NotChecked("no engine opened to encode the markers")
     declared = list(dict.fromkeys([*(m for m in written if m.id is not None), *_declared(context, finder)]))
     yield from _split(context, engines, declared[:_MOST_PROBED], written)
-    yield from _unreachable(context, next(iter(engines.values())), finder, set(declared))
-
-
-def _templates(context: Context) -> list[ChatTemplate]:
-    """The copy of each name that transformers uses."""
-    chat_context.own_template(context)
-    return list({template.name: template for template in reversed(context.model.templates)}.values())[::-1]
+    yield from _unreachable(context, next(iter(engines.values())), set(declared))
+    if len(declared) > _MOST_PROBED:
+        raise NotChecked(f"only the first {_MOST_PROBED:,} of its {len(declared):,} special tokens were encoded")
 
 
 def _rendered(context: Context, template: ChatTemplate) -> list[str]:
@@ -164,7 +162,7 @@ def _fix(context: Context, only_in_context: bool) -> str:
     )
 
 
-def _unreachable(context: Context, engine: Engine, finder: MarkerFinder, probed: set[Marker]) -> Iterator[Finding]:
+def _unreachable(context: Context, engine: Engine, probed: set[Marker]) -> Iterator[Finding]:
     vocabulary = context.vocabulary
     shaped = [
         Marker(token, id)

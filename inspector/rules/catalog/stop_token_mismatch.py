@@ -25,7 +25,7 @@ def check(context: Context) -> Iterator[Finding]:
     model = context.model
     if (template := chat_context.own_template(context)) is None or not model.sizes.has_head:
         return
-    context.vocabulary  # noqa: B018 (not checked without one)
+    chat_context.require_vocabulary(context)
     chat_context.require_readable(model, GENERATION_CONFIG, "tokenizer_config.json")
     if GENERATION_CONFIG not in model.configs.files:
         chat_context.require_readable(model, "config.json")

@@ -13,6 +13,7 @@ from inspector.engines.chat import Message, template_for, template_variables
 from inspector.model import Model
 from inspector.model.templates import DEFAULT
 from inspector.ui import widgets
+from inspector.ui.components import asset
 
 _ROLES = ("system", "user", "assistant", "tool")
 _OWN, _PASTED = "The model's own", "Pasted or edited"
@@ -27,6 +28,7 @@ class _Draft:
     generation_prompt: bool = True
     tools: str = ""
     variables: str = ""
+    pasted: str | None = None
     edition: int = 0
     """Part of each widget's key, so that a new conversation gets new widgets."""
 
@@ -93,8 +95,9 @@ def _json_field(draft: _Draft) -> str:
 
 
 def _turn_fields(draft: _Draft) -> None:
+    st.html(f"<style>{asset('chat_template.css')}</style>")
     for position, (number, message) in enumerate(list(draft.turns.items()), 1):
-        with st.container(horizontal=True, gap="small", wrap=False):
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
             roles = list(dict.fromkeys([*_ROLES, message["role"]]))
             role = st.selectbox(
                 f"Role of turn {position}",
@@ -106,9 +109,9 @@ def _turn_fields(draft: _Draft) -> None:
             )
             draft.turns[number] = {**message, "role": role, **_content_field(message, position, number)}
             st.button(
-                "✕",
+                f"Remove turn {position}",
+                icon=":material/close:",
                 key=f"chat_remove_{number}",
-                help=f"Remove turn {position}",
                 type="tertiary",
                 on_click=draft.turns.pop,
                 args=(number, None),
@@ -143,13 +146,15 @@ def template_text(model: Model, with_tools: bool) -> tuple[str | None, bool]:
         with st.expander("The template's source"):
             st.code(text, "django", line_numbers=True, wrap_lines=True)
         return text, False
+    draft, start = _draft(), own.text if own else ""
     pasted = st.text_area(
         "Jinja template",
-        own.text if own else "",
+        draft.pasted or start,
         key=f"chat_pasted_{model.name}",
         height=260,
         placeholder="{% for message in messages %}…{% endfor %}",
     )
+    draft.pasted = None if pasted == start else pasted
     return (editing.parse_template(pasted) if pasted and pasted.strip() else None), True
 
 

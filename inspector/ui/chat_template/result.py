@@ -17,7 +17,7 @@ from inspector.text import counted, printable, quoted, readable
 from inspector.ui import chips, widgets
 
 MOST_CHIPS = 10_000
-_LOOSE = 6
+_MOST_STOPS = 12
 
 
 def _inside(spans: Sequence[Span]) -> set[int]:
@@ -90,11 +90,14 @@ def draw_failure(error: InspectorError, template: str) -> None:
 
 
 def _token_with_id(token: str | None, id: int | None) -> widgets.Html:
-    return widgets.joined(widgets.token(token, "special"), widgets.muted("no ID" if id is None else str(id)))
+    return widgets.joined(widgets.token(token, "special"), widgets.muted("(no ID)" if id is None else f"({id})"))
 
 
 def _stop_row(stopping: Stopping, each: StopList) -> tuple[widgets.Text, ...]:
-    named = [*(_token_with_id(*pair) for pair in each.tokens[:_LOOSE]), *map(widgets.code, each.strings[:_LOOSE])]
+    named = [
+        *(_token_with_id(*pair) for pair in each.tokens[:_MOST_STOPS]),
+        *map(widgets.code, each.strings[:_MOST_STOPS]),
+    ]
     if stopping.stops(each):
         result = widgets.badge("stops", "ok")
     else:
@@ -120,25 +123,29 @@ def draw_stopping(stopping: Stopping | None) -> None:
     widgets.table(("At that token", "Setting", "Stops at", "Read by"), rows, "Stop tokens by file")
 
 
-def _marker_row(model: Model, engine: Engine, encoded: Encoded) -> tuple[widgets.Text, ...]:
+def _marker_row(engine: Engine, encoded: Encoded) -> tuple[widgets.Text, ...]:
     if encoded.is_single:
         return widgets.code(encoded.marker.text), widgets.badge("one token", "ok"), str(encoded.ids[0])
     if not encoded.marker.must_be_one_token:
         result = widgets.badge("plain text", "info")
     else:
         result = widgets.badge("split next to a word" if encoded.only_in_context else "split", "warning")
-    pieces = chips.chips_of(model, encoded.ids, engine.tokens(encoded.ids))
-    shown = (widgets.token(readable(piece.data), piece.kind) for piece in pieces)
-    return widgets.code(encoded.marker.text), result, widgets.joined(*shown, separator="")
+    return widgets.code(encoded.marker.text), result, inline_tokens(engine, encoded.ids)
 
 
-def draw_markers(model: Model, engine: Engine, tokens: Tokens) -> None:
+def inline_tokens(engine: Engine, ids: Sequence[int]) -> widgets.Html:
+    pieces = chips.chips_of(engine.model, ids, engine.tokens(ids))
+    return widgets.joined(*(widgets.token(readable(piece.data), piece.kind) for piece in pieces), separator="")
+
+
+def draw_markers(engine: Engine, tokens: Tokens) -> None:
     widgets.heading("Markers")
     if not tokens.markers:
         widgets.paragraph("The template writes no marker: only plain words set its turns apart.")
         return
-    worst_first = sorted(tokens.markers, key=lambda e: (e not in tokens.broken_markers, not e.is_single))
-    rows = [_marker_row(model, engine, encoded) for encoded in worst_first]
+    broken = set(tokens.broken_markers)
+    worst_first = sorted(tokens.markers, key=lambda encoded: (encoded not in broken, not encoded.is_single))
+    rows = [_marker_row(engine, encoded) for encoded in worst_first]
     widgets.table(("Marker", f"In {engine.name}", "ID or pieces"), rows, "The template's markers")
     if any(not encoded.marker.must_be_one_token and not encoded.is_single for encoded in tokens.markers):
         widgets.caption("Plain text is no fault: models learn markers such as `[INST]` or `<tools>` from their pieces.")

@@ -11,7 +11,7 @@ from inspector.engines import Engine
 from inspector.model import Model
 from inspector.text import counted, visible
 from inspector.ui import chips, widgets
-from inspector.ui.chat_template.result import MOST_CHIPS
+from inspector.ui.chat_template.result import MOST_CHIPS, inline_tokens
 
 _SHOWN_REWRITES = 5
 
@@ -61,11 +61,7 @@ def draw_response_marker(engine: Engine, template: Template, view: ChatView, tok
     widgets.notice(marker.remark.text, marker.remark.tone)
 
     def row(where: str, ids: tuple[int, ...]) -> tuple[widgets.Text, ...]:
-        return (
-            where,
-            widgets.joined(*map(widgets.token, engine.tokens(ids)), separator=""),
-            widgets.code(str(list(ids))),
-        )
+        return where, inline_tokens(engine, ids), widgets.code(str(list(ids)))
 
     rows = [row("Alone", marker.alone), *([row("In this chat", marker.in_context)] if marker.in_context else [])]
     widgets.table(("Encoded", "Tokens", "IDs"), rows, "The response marker's tokens")

@@ -34,6 +34,7 @@ def test_a_broken_template(scratch, template, said, raised):
     assert_no_longer_reproduces(found)
 
 
+@pytest.mark.slow
 def test_it_names_the_line(scratch):
     assert finding(RULE, with_template(scratch(), "a\nb\n{{ no.name }}")).evidence[0].value.startswith("line 3:")
 
@@ -65,6 +66,7 @@ def test_a_token_that_only_the_class_names(scratch):
     assert_passes(RULE, model.update("tokenizer_config.json", tokenizer_class="GPT2Tokenizer"))
 
 
+@pytest.mark.slow
 def test_a_named_template_must_still_compile(scratch):
     named = [{"name": "default", "template": CHATML}, {"name": "rag", "template": "{% if"}]
     found = finding(RULE, with_template(scratch(), named))

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import chat
 from tests.support.chat import END_OF_TEXT, WITH_BOS, adding_bos, with_template
 from tests.support.rules import assert_no_longer_reproduces, assert_passes, assert_reproduces, finding
@@ -17,6 +19,7 @@ def test_both_write_it(scratch):
     assert_passes(RULE, model)
 
 
+@pytest.mark.slow
 def test_a_template_that_starts_with_bos_for_a_tokenizer_that_adds_none(scratch):
     assert_passes(RULE, scratch().update("tokenizer_config.json", bos_token="<|im_start|>"))
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import chat
 from tests.support.chat import CHATML, END, with_template
 from tests.support.rules import assert_no_longer_reproduces, assert_passes, assert_reproduces, finding, not_checked
@@ -25,6 +27,7 @@ def test_markers_that_are_learnt_as_text_or_only_in_a_comment(scratch):
     assert_passes(RULE, with_template(scratch(), "{# <|old|> #}[INST] <<SYS>> <tools></tools>" + CHATML))
 
 
+@pytest.mark.slow
 def test_a_token_that_splits_next_to_a_word(scratch):
     model = scratch()
     with model.editing("tokenizer.json") as file, model.editing("tokenizer_config.json") as config:
@@ -35,6 +38,7 @@ def test_a_token_that_splits_next_to_a_word(scratch):
     assert finding(RULE, model, engine="tokenizers").severity == "error"
 
 
+@pytest.mark.slow
 def test_an_entry_that_no_text_reaches(scratch):
     model = scratch()
     with model.editing("tokenizer.json") as file:

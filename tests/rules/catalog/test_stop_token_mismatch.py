@@ -29,6 +29,7 @@ def test_only_the_generation_config_lists_it(scratch):
     assert_reproduces(found, "ID 402")
 
 
+@pytest.mark.slow
 def test_a_generation_config_replaces_config_json_even_without_the_key(scratch):
     from transformers import AutoModelForCausalLM
 
@@ -57,6 +58,7 @@ def test_a_tokenizer_on_its_own_is_only_suspected(scratch):
     assert finding(RULE, model, quick=True).severity == "warning"
 
 
+@pytest.mark.slow
 def test_a_turn_that_ends_with_no_token(scratch):
     model = with_template(scratch(), chat.PLAIN_WORDS)
     found = finding(RULE, model)
