@@ -47,7 +47,8 @@ def _best(names: Iterable[str], modules: tuple[str, ...]) -> str | None:
 def from_tensors(tensors: Mapping[str, Tensor]) -> Weights:
     # 4-bit bitsandbytes flattens a matrix to one column, which says nothing of its rows.
     matrices = [name for name, tensor in tensors.items() if len(tensor.shape) == 2 and tensor.shape[1] > 1]
-    embedding, head = (tensors.get(_best(matrices, modules) or "") for modules in (_EMBEDDINGS, _HEADS))
+    names = (_best(matrices, modules) for modules in (_EMBEDDINGS, _HEADS))
+    embedding, head = (tensors[name] if name else None for name in names)
     return Weights(embedding, head, None if embedding else "no tensor of the weights is a known token embedding")
 
 
