@@ -1,0 +1,99 @@
+"""Whether two models are interchangeable: their tokens, their settings, and the search across them."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from inspector.compare import Comparison, Contrast, Pair, Side, tables
+from inspector.compare.records import Outcome
+from inspector.compare.vocabularies import Alignment
+from inspector.text import csv_cell
+from inspector.ui import charts, widgets
+from inspector.ui.compare.choosing import THOROUGH
+from inspector.ui.diff.result import show_diff
+
+TONES: dict[Outcome, widgets.Tone] = {"same": "ok", "close": "warning", "different": "error", "unknown": "unknown"}
+_LOOKS = {
+    "Same": (charts.OK, ""),
+    "Moved": (charts.ERROR, "x"),
+    "Added": (charts.MAIN, "/"),
+    "Removed": (charts.NEUTRAL, "."),
+}
+
+
+def show(comparison: Comparison, sides: Sequence[Side]) -> None:
+    for model, side in zip(comparison.models, sides, strict=True):
+        if model.note and side.engine:
+            widgets.caption(f"{model.label}: {model.note}")
+    pair = comparison.pairs[0]
+    if len(comparison.pairs) > 1:
+        by_name = {" and ".join(each.labels): each for each in comparison.pairs}
+        pair = by_name[st.selectbox("Pair", by_name, width=520)]
+        widgets.notice(pair.verdict, TONES[pair.outcome])
+    a, b = (next(side.model for side in sides if side.model.name == name) for name in (pair.a, pair.b))
+    charts.show(_figure(pair), "compare_tokens", height=150)
+    widgets.figures([(name, f"{count:,}", where) for name, count, where in tables.token_counts(pair)])
+    if pair.examples:
+        with st.expander("Which tokens changed"):
+            rows = ((c.change, widgets.token(c.text), c.id_a, c.id_b) for c in pair.examples)
+            widgets.table(("Change", "Token", *(f"ID in {label}" for label in pair.labels)), rows, "Changed tokens")
+            tokens = Alignment(a.vocabulary, b.vocabulary)
+            st.download_button("Download all as CSV", lambda: _csv(tokens), "changed-tokens.csv", on_click="ignore")
+    related = pair.search is not None or pair.outcome != "different"
+    _contrasts("Special tokens", pair.special_tokens, pair, related)
+    _contrasts("Pipeline", pair.pipeline, pair, related)
+    if pair.template_diff:
+        with st.expander("The chat templates differ"):
+            st.code(pair.template_diff, "diff", wrap_lines=True)
+    if related:
+        _search(pair)
+
+
+def _figure(pair: Pair) -> go.Figure:
+    """One bar for each vocabulary, split by what became of its tokens."""
+    moved = pair.moved.count
+    counts = {
+        "Same": (pair.kept, pair.kept),
+        "Moved": (moved, moved),
+        "Removed": (pair.removed.count, 0),
+        "Added": (0, pair.added.count),
+    }
+    figure = go.Figure()
+    for name, sizes in counts.items():
+        color, shape = _LOOKS[name]
+        if any(sizes):
+            marker = {"color": color, "pattern": {"shape": shape, "fillmode": "overlay", "fgopacity": 0.35}}
+            labels = [charts.plain(label) for label in pair.labels]
+            figure.add_bar(y=labels, x=sizes, name=name, orientation="h", marker=marker, hovertemplate="%{x:,}")
+    figure.update_layout(barmode="stack", showlegend=True, legend_traceorder="normal")
+    figure.update_yaxes(type="category", autorange="reversed")
+    return figure.update_xaxes(tickformat=",d")
+
+
+def _contrasts(title: str, contrasts: Sequence[Contrast], pair: Pair, expanded: bool) -> None:
+    def cell(value: str | None) -> widgets.Html:
+        return widgets.muted(tables.UNDECLARED) if value is None else widgets.code(value)
+
+    if contrasts:
+        with st.expander(f"{title}: {len(contrasts)} different", expanded and any(c.conflicts for c in contrasts)):
+            widgets.table(("Setting", *pair.labels), ((c.what, cell(c.a), cell(c.b)) for c in contrasts), title)
+
+
+def _search(pair: Pair) -> None:
+    widgets.heading("Does a text get the same IDs?")
+    if pair.search is None:
+        widgets.notice(f"No text was tried. {pair.not_searched}", "unknown")
+        return
+    widgets.paragraph(pair.search.verdict)
+    show_diff(pair.search, key="compare_search", verdict=False)
+    st.toggle("Search with every probe and every token (slower)", key=THOROUGH)
+
+
+def _csv(tokens: Alignment) -> str:
+    file = io.StringIO()
+    rows = ((c.change, csv_cell(c.text), c.id_a, c.id_b) for c in tokens.changes())
+    csv.writer(file).writerows([("change", "token", "id_a", "id_b"), *rows])
+    return file.getvalue()

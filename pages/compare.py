@@ -1,0 +1,21 @@
+import streamlit as st
+
+from inspector.report.plain import to_json
+from inspector.ui import session, widgets
+from inspector.ui.compare import choosing, cost, pairs
+
+model = session.model()
+others = choosing.other_models(model)
+if others:
+    sides, comparison = choosing.compared(model, others)
+    widgets.answer(comparison.verdict, pairs.TONES[comparison.outcome])
+    pairs.show(comparison, sides)
+    cost.show_languages(comparison)
+    result = cost.show_corpus(comparison, sides) or comparison
+    st.download_button("Download the whole comparison", lambda: to_json(result), "comparison.json", on_click="ignore")
+else:
+    widgets.answer("Add a model above, to see whether the two are interchangeable and what your text costs in each.")
+    widgets.caption(
+        "Any two formats can be mixed: hold a GGUF against its source, a fine-tune against its base, or "
+        "`org/name@revision` against the latest."
+    )
