@@ -24,6 +24,7 @@ _SWITCHES: dict[str, tuple[Stage | None, ...]] = {
     "add_eos_token": ("post-processor",),
     "clean_up_tokenization_spaces": ("decoder",),
 }
+_GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
 _MOST_TRIALS = 12
 
 
@@ -35,7 +36,7 @@ class Trial:
 
     @property
     def setting(self) -> str | None:
-        return self.arguments[0][0] if self.arguments else None
+        return next((name for name, _ in self.arguments if name in _SWITCHES), None)
 
     @property
     def code(self) -> str:
@@ -67,7 +68,8 @@ def _trials(side: Side, other: Side, stage: Stage | None) -> Iterator[Trial]:
     info, files = side.engine.info, side.engine.model.source.files
     if info.library != "transformers" or not isinstance(side.engine, WorkerEngine) or "processor_class" in info.details:
         return
-    if info.is_fast and other.engine.info.library == "tokenizers" and stage != "decoder":
+    rebuilds = not (info.version or "").startswith(("2.", "3.", "4.")) or other.engine.info.library == "tokenizers"
+    if info.is_fast and rebuilds and "tokenizer.json" in files and info.class_name not in _GENERIC_CLASSES:
         yield Trial(side, "PreTrainedTokenizerFast")
     # In version 4, a fast class takes these only while it converts the slow class's file.
     converts = bool(info.is_fast and (info.version or "").startswith("4.")) and any(

@@ -57,11 +57,14 @@ def search(engines: Engines, budget: Budget = QUICK, progress: Progress = quiet)
     """Looks for disagreements by itself. The same engines always give the same result."""
     sides = sides_of(engines)
     progress("Writing the probes")
-    built_in = all_probes() if budget.thorough else quick_probes()
     models = _models(sides) if budget.special_tokens else []
-    own = (probe for model in models for probe in model_probes(model, thorough=budget.thorough))
-    parts = [(distinct([*built_in, *own]), budget.questions)]
+    first = distinct([*quick_probes(), *(probe for model in models for probe in model_probes(model))])
+    parts = [(first, budget.questions)]
     if budget.thorough:
+        own = (probe for model in models for probe in model_probes(model, thorough=True))
+        # Slow classes decode slowly, and how they decode BOS and EOS has shown on the first probes.
+        fewer = [question for question in budget.questions if not (question.decode and question.special)]
+        parts.append((distinct([*first, *all_probes(), *own])[len(first) :], fewer))
         parts.append((tuple(vocabulary_probes(_models(sides))), [PLAIN]))
     total = sum(len(probes) for probes, _ in parts)
     chunks = [(probes[n : n + _BATCH], asked) for probes, asked in parts for n in range(0, len(probes), _BATCH)]

@@ -66,14 +66,16 @@ class Side:
     def added(self) -> Mapping[int, str]:
         """The added and special tokens that its files or its library know."""
         kinds = (item for file in self.engine.model.vocabulary_files for item in file.kinds.items())
-        ids = [*(id for id, kind in kinds if kind == "special"), *(s.id for s in self.engine.model.special_tokens)]
+        named = (s.id for s in self.engine.model.special_tokens if self.vocabulary.kind_of(s.id or 0) == "special")
+        ids = [*(id for id, kind in kinds if kind == "special"), *named]
         declared = {id: self.vocabulary.token_of(id) for id in (*ids, *self.vocabulary.added) if id is not None}
         loaded = {id: token for token, id in self.engine.info.added_tokens.items()}
         return {id: token for id, token in (declared | loaded).items() if token}
 
     def bytes_of(self, id: int) -> bytes:
         if (data := self._bytes.get(id)) is None:
-            data = utf8(self.added[id]) if id in self.added else self.vocabulary.bytes_of(id) or b"<%d>" % id
+            undeclared = id in self.added and self.added[id] != self.vocabulary.token_of(id)
+            data = utf8(self.added[id]) if undeclared else self.vocabulary.bytes_of(id) or b"<%d>" % id
             inner = self.vocabulary.spelling.continuation
             if inner and not (self.vocabulary.token_of(id) or "").startswith(inner):
                 data = b" " + data

@@ -86,7 +86,10 @@ def _from_objects(objects: Iterator[Any], file: str, wanted: str | None) -> Reco
 
 
 def json_records(lines: Iterator[str], file: str, wanted: str | None) -> Records:
-    return _from_objects(_json_objects(lines, file), file, wanted)
+    objects = _json_objects(lines, file)
+    start = list(islice(objects, 2))
+    is_one_array = len(start) == 1 and isinstance(start[0], list)
+    return _from_objects(iter(start[0]) if is_one_array else chain(start, objects), file, wanted)
 
 
 def _json_objects(lines: Iterator[str], file: str) -> Iterator[Any]:
@@ -100,7 +103,7 @@ def _json_objects(lines: Iterator[str], file: str) -> Iterator[Any]:
             # Either one document over many lines, or what only json reads: NaN, a lone surrogate.
             whole = first and (line.startswith("[") or line == "{")
             record = _parsed(_rest(line, lines, file) if whole else line, file, number)
-        yield from record if first and isinstance(record, list) else (record,)
+        yield record
         first = False
 
 

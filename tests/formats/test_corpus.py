@@ -67,6 +67,10 @@ def test_conversations_and_records_without_text():
         assert (list(corpus.texts()), corpus.column, corpus.skipped) == (["Hi", "Yes"], "messages", 1)
 
 
+def test_a_list_on_each_line_is_not_one_array():
+    assert read(b'[{"content": "a"}]\n[{"content": "b"}]\n', "a.jsonl") == ["a", "b"]
+
+
 def test_a_choice_of_column_is_never_guessed():
     with pytest.raises(ColumnNeeded) as needed:
         read(b"question;answer\nwhy;because\n", "a.csv")

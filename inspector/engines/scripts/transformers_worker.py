@@ -12,6 +12,7 @@ SETTINGS = (
     *("model_max_length", "legacy", "add_prefix_space", "add_bos_token", "add_eos_token", "padding_side"),
     *("clean_up_tokenization_spaces", "split_special_tokens", "do_lower_case"),
 )
+MOST_CACHED_WORDS = 100_000
 FLAGS = ("normalized", "lstrip", "rstrip", "single_word", "special")
 
 
@@ -46,6 +47,8 @@ class Service:
         self.tokenizer = loaded if self.processor is None else loaded.tokenizer
         if not hasattr(self.tokenizer, "convert_ids_to_tokens"):
             raise ValueError(f"{loader} returned {type(loaded).__name__}, which holds no tokenizer")
+        cache = vars(self.tokenizer).get("cache")
+        self.first_cache = dict(cache) if type(cache) is dict else None
         self.description = self._describe()
 
     def describe(self) -> dict[str, Any]:
@@ -69,6 +72,9 @@ class Service:
         }
 
     def encode(self, texts: list[str], special: bool) -> list[Any]:
+        # A slow BPE class remembers every word that it has met, which would grow with a corpus.
+        if self.first_cache is not None and len(self.tokenizer.cache) > MOST_CACHED_WORDS:
+            self.tokenizer.cache = dict(self.first_cache)
         # One at a time, as users call it: some classes treat a batch differently.
         return self.each(lambda text: self.tokenizer.encode(text, add_special_tokens=special), texts)
 
