@@ -10,6 +10,7 @@ import torch
 _CHUNK = 256
 # The argument's name differs by release and by architecture.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
+_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention", "attention"}
 
 
 class Context:
@@ -21,9 +22,11 @@ class Context:
         self._trims_logits = "logits_to_keep" in parameters
         self._ids_name = "decoder_input_ids" if model.config.is_encoder_decoder else "input_ids"
         # A recurrent state cannot be wound back, and some take only one token at a time once they have begun.
-        self._recurrent = bool(getattr(model, "_is_stateful", False))
+        config = model.config.get_text_config(decoder=True)
+        layers = set(getattr(config, "layer_types", None) or ())
+        self._recurrent = bool(getattr(model, "_is_stateful", False) or layers - _ATTENTION_LAYERS)
         # LongRoPE (Phi-3) turns to other factors past this length, and keys made with the first are then wrong.
-        rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+        rope = getattr(config, "rope_parameters", None) or {}
         self._switch = rope.get("original_max_position_embeddings", 0) if rope.get("rope_type") == "longrope" else 0
         self.forget()
 

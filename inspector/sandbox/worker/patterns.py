@@ -1,10 +1,7 @@
 """What a pattern allows, with no model: the next tokens, and where it would admit a given text."""
 
-import heapq
-import itertools
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +9,7 @@ import llguidance
 
 from .grammar import Tokens, allowed_next, from_hex, matcher_for
 from .refusal import Refused
-
-_MOST_STEPS = 150_000
-# Letters first, so that examples read well.
-_BYTES = sorted(range(256), key=lambda byte: (not bytes([byte]).islower(), not 32 < byte < 127, byte))
+from .search import Search
 
 
 class Service:
@@ -50,7 +44,8 @@ class Service:
         start = matcher_for(self._by_bytes, constraint)
         wanted = [bytes.fromhex(text) for text in texts]
         decided = {text: self._contains(constraint, text) for text in wanted}
-        found, exhausted = _search(start, [text for text in wanted if decided[text] is not False])
+        search = Search([text for text in wanted if decided[text] is not False])
+        exhausted, found = search.run(start), search.found
         return [
             (True, found[text].hex()) if text in found else (False if exhausted else decided[text], None)
             for text in wanted
@@ -68,39 +63,3 @@ class Service:
         if matcher.is_error():
             return False if matcher.get_error().startswith("NoExtension") else None
         return True
-
-
-def _search(start: llguidance.LLMatcher, texts: Sequence[bytes]) -> tuple[dict[bytes, bytes], bool]:
-    """Walks the pattern byte by byte. Also says whether it saw every text that fits.
-
-    llguidance shows no states, so places are told apart by what they allow next. A step that seems to lead nowhere
-    new, because it allows what its parent or a sibling does, is a detour, and paths with few detours come first.
-    """
-    found: dict[bytes, bytes] = {}
-    missing = {text: list(text) for text in texts}
-    order, steps, whole = itertools.count(), 0, True
-    visits: Counter[bytes] = Counter()
-    places = [(0, next(order), 0, b"", start, start.compute_logit_bias())]
-    while places and missing and steps < _MOST_STEPS:
-        _, _, detours, before, matcher, allowed = heapq.heappop(places)
-        visits[allowed] += 1
-        for text in [text for text in missing if allowed[text[0]]]:
-            steps += 1
-            if matcher.validate_tokens(missing[text]) == len(text):
-                found[text] = before
-                del missing[text]
-        following = [byte for byte in _BYTES if allowed[byte]]
-        alike = Counter([allowed] if len(following) > 1 else [])
-        for byte in following:
-            steps += 1
-            child = matcher.deep_copy()
-            child.consume_token(byte)
-            mask = child.compute_logit_bias()
-            if child.is_error():
-                whole = False
-                continue
-            cost = detours + alike[mask]
-            alike[mask] += 1
-            # Among equals, the less familiar kind of place, so that one endless branch cannot starve the others.
-            heapq.heappush(places, (cost + visits[mask], next(order), cost, before + bytes([byte]), child, mask))
-    return found, whole and not places

@@ -8,12 +8,12 @@ MODES = {"generate": "Generate", "score": "Score a text", "ab": "A against B", "
 SAME = "Same as A"
 _SCHEMA = '{"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}'
 _DEFAULTS: dict[str, Any] = {
-    **{"mode": "generate", "prompt": "The capital of France is", "chat": False, "given": "", "watch": ""},
-    **{"new_tokens": 64, "temperature": 0.0, "top_k": 0, "top_p": 1.0, "seed": None, "top": 10},
-    **{"device": "auto", "dtype": "auto", "set": "", "special": True},
-    **{"kind": "regex", "regex": "Mercury|Venus|Mars", "schema": _SCHEMA, "prefix": ""},
-    **{"engine_b": SAME, "prompt_b": "", "special_b": SAME, "chat_b": SAME, "dtype_b": SAME, "set_b": ""},
-}
+    "mode": "generate", "prompt": "The capital of France is", "chat": False, "given": "", "watch": "",
+    "new_tokens": 64, "temperature": 0.0, "top_k": 0, "top_p": 1.0, "seed": None, "top": 10,
+    "device": "auto", "dtype": "auto", "set": "", "special": True,
+    "kind": "regex", "regex": "Mercury|Venus|Mars", "schema": _SCHEMA, "prefix": "",
+    "engine_b": SAME, "prompt_b": "", "special_b": SAME, "chat_b": SAME, "dtype_b": SAME, "set_b": "",
+}  # fmt: skip
 _LINKED = (
     "prompt",
     "chat",

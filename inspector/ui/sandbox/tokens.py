@@ -44,9 +44,8 @@ def _detail(step: Step) -> tuple[str, ...]:
         removed = percent(step.allowed.removed_probability)
         lines.append(f"{counted(step.allowed.count, 'token')} allowed · the mask removed {removed}")
     for rival in step.top[:_RIVALS_IN_A_TIP]:
-        lines.append(
-            f"{'▸' if (rival.id, rival.text) == (step.id, step.text) else ' '}{percent(rival.probability):>8}  {name(rival)}"
-        )
+        mark = "▸" if (rival.id, rival.text) == (step.id, step.text) else " "
+        lines.append(f"{mark}{percent(rival.probability):>8}  {name(rival)}")
     return tuple(lines)
 
 

@@ -66,8 +66,9 @@ def test_greedy_tokens_are_those_of_model_generate(device):
     assert ids_of(run(Decoder(model), PROMPT, sampling(20))[0]) == theirs[0, len(PROMPT) :].tolist()
 
 
-def test_a_text_longer_than_one_pass_is_scored(device):
-    model = random_model("llama", device)
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "mamba"])
+def test_a_text_longer_than_one_pass_is_scored(kind, device):
+    model = random_model(kind, device)
     text = torch.randint(ROWS, (560,), generator=torch.Generator().manual_seed(0)).tolist()
     for given in (1, 256, 300):
         readings, _ = run(Decoder(model), text[:given], sampling(0), forced=text[given:], top=2)

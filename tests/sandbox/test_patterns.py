@@ -1,0 +1,74 @@
+"""The view of a pattern that needs no weights."""
+
+import json
+import re
+
+import pytest
+
+from inspector.errors import BadInput, LimitExceeded
+from inspector.model import open_model
+from inspector.sandbox.backend import Constraint
+from inspector.sandbox.patterns import admission, constraint_of, matching_ids
+
+
+@pytest.fixture(scope="module")
+def faulty(access):
+    """<|tool|> and <|image|> lie past its head."""
+    return open_model("example:made-up", access)
+
+
+def schema(**properties):
+    document = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return Constraint("json-schema", json.dumps(document))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "admitted"),
+    [
+        ("Mercury|Venus", [False, False]),
+        ("[0-9]+", [False, False]),
+        ("[0-9]{40}.*", [True, True]),
+        (".{8}", [True, False]),
+    ],
+)
+def test_a_regular_expression_is_decided(faulty, access, pattern, admitted):
+    result = admission(faulty, access, Constraint("regex", pattern))
+    assert [token.admitted for token in result.beyond_head] == admitted and result.crashes == any(admitted)
+    assert all(re.fullmatch(pattern, token.after + token.token) for token in result.beyond_head if token.admitted)
+
+
+def test_a_string_deep_in_a_schema_admits_a_token_and_a_schema_without_one_does_not(faulty, access):
+    first = {f"field{n}": {"enum": ["x", "y"]} if n % 2 else {"type": "number"} for n in range(8)}
+    result = admission(faulty, access, schema(**first, last={"type": "string"}))
+    assert [json.loads(token.after + token.token + '"}')["last"] for token in result.beyond_head] == [
+        "<|tool|>",
+        "<|image|>",
+    ]
+    assert "<|tool|>" in result.message
+    unproven = admission(faulty, access, schema(ok={"type": "boolean"}))
+    assert not unproven.crashes and "not proof" in unproven.message
+    assert "can never" in admission(faulty, access, Constraint("json-schema", '{"enum": ["Mars", "Venus"]}')).message
+
+
+def test_the_tokens_allowed_next(scratch, access):
+    model = scratch().without("model.safetensors").open()
+    vocabulary, letters = model.vocabulary, Constraint("regex", "[a-z]+")
+    expected = {
+        id for id, data in zip(vocabulary.ids, vocabulary.all_bytes, strict=True) if re.fullmatch(b"[a-z]+", data)
+    }
+    assert set(admission(model, access, letters).allowed) == expected
+    assert set(admission(model, access, letters, "ab").allowed) == expected | {vocabulary.id_of("<|im_end|>")}
+    with pytest.raises(BadInput, match="starts like that"):
+        admission(model, access, letters, "a1")
+
+
+@pytest.mark.parametrize(("regex", "document"), [("a", "{}"), (None, "{"), (None, "[]")])
+def test_bad_constraints(regex, document):
+    with pytest.raises(BadInput):
+        constraint_of(regex, document)
+
+
+def test_a_watch_pattern_that_spins_is_cut_off(model, set_limits):
+    set_limits(regex_seconds=0.2)
+    with pytest.raises(LimitExceeded, match="REGEX_SECONDS"):
+        matching_ids(model, r"(?:(?:.?){9}){9}\0")
