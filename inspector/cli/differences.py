@@ -28,7 +28,7 @@ def _print_difference(number: int, difference: Difference, result: DiffResult) -
     setting = f" ({difference.setting})" if difference.setting else ""
     output.say((f"{number}. {difference.stage or 'unknown stage'}{setting}", colour), f"  {result.extent(difference)}")
     output.say(f"   {difference.cause}")
-    output.say("   Text: ", (quoted(difference.text, 200), "bold"), f"  {difference.options}")
+    output.say("   Text: ", (quoted(difference.text, 200), "bold"), f"  {difference.code_points}{difference.options}")
     for names in difference.camps:
         output.say(f"     {', '.join(names)}: ", _answer(difference, names[0]))
     if difference.remedy:

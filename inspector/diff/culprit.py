@@ -135,7 +135,7 @@ def _edits(stage: Stage, side: Side, other: Side) -> Iterator[_Edit]:
             yield _Edit(stage, step["type"], f"its {step['type']} {stage} is dropped", own[:n] + own[n + 1 :])
     for step in theirs if known else _USUAL_STEPS.get(stage, ()):
         for n in range(len(own) + 1) if step not in own else ():
-            yield _Edit(stage, step["type"], f"it is given a {step['type']} {stage}", [*own[:n], step, *own[n:]])
+            yield _Edit(stage, step["type"], f"{step['type']} is added to its {stage}", [*own[:n], step, *own[n:]])
     if known and own != theirs:
         yield _Edit(stage, key, f"it is given that engine's whole {stage}", theirs)
 

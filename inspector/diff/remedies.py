@@ -105,8 +105,8 @@ def _attempt(trial: Trial, causes: dict[int, Cause], probes: Sequence[Probe]) ->
             was, now = (_differing(pair, questions, [best.text, *texts]) for pair in (before, after))
             if now < was:
                 other = best.b if trial.side is best.a else best.a
-                rest = f"{now:,} of the probes still differ, down from {was:,}" if now else "so do all the probes tried"
-                outcome = f"Loaded so, {changed.name} agrees with {other.name} on this example, and {rest}."
+                rest = f"{now:,} of the probes still differ, down from {was:,}" if now else "on all the probes tried"
+                outcome = f"Loaded as follows, {changed.name} agrees with {other.name} on this example, and {rest}."
                 found.append((n, Remedy(changed.name, trial.code, outcome)))
     finally:
         engine.close()

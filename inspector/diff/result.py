@@ -59,6 +59,12 @@ class Difference:
         return "ordinary text" if self.ordinary else "exotic text only"
 
     @property
+    def code_points(self) -> str:
+        """For a short text beyond ASCII, where an accent may be one character or two and look the same."""
+        spelled = " ".join(f"U+{ord(character):04X}" for character in self.text[:7])
+        return "" if self.text.isascii() or len(self.text) > 6 else f"({spelled}) "
+
+    @property
     def options(self) -> str:
         skipping = "" if self.skip_special_tokens is None else f", skip_special_tokens={self.skip_special_tokens}"
         return f"add_special_tokens={self.add_special_tokens}{skipping}"

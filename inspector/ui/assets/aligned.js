@@ -1,7 +1,7 @@
 // Two rows of chips, in columns that cover the same characters. `data.chips` holds both rows, the upper one first.
 export default function ({ data, parentElement }) {
   const box = parentElement.querySelector(".root");
-  const columns = data.columns.map((column) => {
+  const columns = data.columns.map((column, index) => {
     if (column.folded) return element("span", "folded", column.folded);
     const node = element("span", column.differs ? "column differs" : "column");
     for (const [from, to] of column.rows) {
@@ -9,6 +9,8 @@ export default function ({ data, parentElement }) {
       row.append(from < to ? chipNodes(data.chips, { ids: true, from, to }) : element("span", "nothing", "none"));
       node.append(row);
     }
+    // Shades follow the columns, so that equal tokens look equal.
+    if (!column.differs) node.querySelectorAll(".chip").forEach((chip) => chip.classList.toggle("odd", index % 2));
     return node;
   });
   box.replaceChildren(...columns);

@@ -100,8 +100,9 @@ def on_text(model: Model, pair: Pair, top: DeltaGenerator) -> None:
     text = st.text_area("Text", key="diff_text", placeholder=hint, on_change=_keep_text)
     # A text area turns every line end into a line feed, so a linked text is taken from the link.
     text = st.query_params.get("text", text)
-    special = st.toggle("Show with special tokens", value=True, key="special", bind="query-params")
-    names = _with_others(model, pair, default="a" not in st.query_params)
+    with st.container(horizontal=True):
+        special = st.toggle("Show with special tokens", value=True, key="special", bind="query-params")
+        names = _with_others(model, pair, default="a" not in st.query_params)
     if not text:
         with top:
             widgets.answer("Type a text to see both engines' tokens, one above the other.", "unknown")

@@ -51,7 +51,7 @@ def _show_difference(difference: Difference, result: DiffResult, links: bool) ->
     widgets.paragraph(stage, *setting, widgets.muted(result.extent(difference)))
     widgets.paragraph(difference.cause)
     example = widgets.code(visible(difference.text[:200]) + "…" * (len(difference.text) > 200))
-    options = widgets.muted(f"with {difference.options}")
+    options = widgets.muted(f"{difference.code_points}with {difference.options}")
     widgets.paragraph("Smallest example:", example if difference.text else "the empty text", options)
     header = ("Engine", "Tokens" if difference.decoded is None else "Decodes to", "IDs")
     widgets.table(header, [_row(difference, camp) for camp in difference.camps], "What each engine answers")
