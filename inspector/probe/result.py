@@ -61,6 +61,10 @@ class Layer:
     counts_only: bool = False
     """A side hides its IDs, so only their number was compared."""
 
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (f"Look at {self.lead}.", *self.notes) if self.lead else self.notes
+
 
 @dataclass(frozen=True)
 class Replay:

@@ -17,10 +17,11 @@ from inspector.engines.servers.text_prompts import spellings
 from inspector.errors import BadInput, InspectorError
 from inspector.model import Model
 from inspector.probe.noise import TOP
-from inspector.sandbox.backend import Backend, Prompt, Reading
+from inspector.sandbox.backend import Backend, Prompt, Reading, Request, Sampling
 from inspector.sandbox.local import open_local
-from inspector.sandbox.plan import Setup, plan_for
+from inspector.sandbox.plan import Setup, plan_for, why_not_local
 from inspector.sandbox.prompts import build_prompt
+from inspector.sandbox.requests import require_public_bounds
 from inspector.text import file_size
 
 
@@ -94,7 +95,8 @@ class ServerSide(Side):
     def chat(self, messages: Sequence[Message]) -> Seen:
         try:
             return of_ids(self.server.render(messages).ids)
-        except ServerLacks:
+        except (ServerLacks, ServerRefused):
+            # If it is the conversation that the server refuses, its chat route refuses it too.
             return Seen(self._counted(Ask(messages=messages)))
 
     def top_after(self, ids: Sequence[int]) -> tuple[Token, ...]:
@@ -152,6 +154,13 @@ class LocalSide(Side):
         try:
             if self._weights is False:
                 raise BadInput("The local weights were left out.")
+            if reason := why_not_local(self._model):
+                # Its next step is for the sandbox.
+                cause = "GGUF weights are not loaded here" if self._model.file("gguf") else reason.partition(". ")[0]
+                raise BadInput(
+                    f"{cause.rstrip('.')}.",
+                    "Name a model that has safetensors, or a server that works as the reference.",
+                )
             size = plan_for(self._model, self._access, Setup()).download_bytes
             if size and not self._weights:
                 raise BadInput(
@@ -173,6 +182,7 @@ class LocalSide(Side):
     def replay(self, request: OwnRequest) -> Seen:
         prompt = build_prompt(self._model, self.engine, request.prompt, chat=request.chat, image=request.image)
         try:
+            require_public_bounds(Request(prompt, Sampling(max_new_tokens=1)), self._access)
             backend = self.require_weights()
             if request.image and "image" in backend.lacks:
                 raise BadInput(backend.lacks["image"])

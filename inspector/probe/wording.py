@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from inspector.model.vocabulary import Vocabulary
 from inspector.text import listed, quoted, readable
 
-_CONTEXT = 12
+_CONTEXT, _SHOWN = 20, 60
 
 
 def named(vocabulary: Vocabulary, id: int) -> str:
@@ -26,4 +26,4 @@ def from_the_fork(a: str, b: str) -> tuple[str, str]:
     """Both texts, quoted from a little before they part."""
     fork = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     start = max(fork - _CONTEXT, 0)
-    return quoted("…" * bool(start) + a[start:], 50), quoted("…" * bool(start) + b[start:], 50)
+    return quoted("…" * bool(start) + a[start:], _SHOWN), quoted("…" * bool(start) + b[start:], _SHOWN)

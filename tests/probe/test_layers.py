@@ -127,7 +127,7 @@ def test_without_weights_the_other_layers_are_done(mock, scratch, access):
 
 
 def test_special_tokens_pass_if_any_local_engine_does_the_same(mock, scratch, access):
-    """transformers ignores a post-processor that `add_bos_token` contradicts, in version 4."""
+    """Here tokenizer.json adds no BOS, and transformers 4 obeys `add_bos_token`."""
     folder = scratch().update(
         "tokenizer_config.json", tokenizer_class="GPTNeoXTokenizer", add_bos_token=True, bos_token="<|endoftext|>"
     )
@@ -163,3 +163,11 @@ def test_the_command_exits_by_what_it_found(mock, sound, cli):
     mute.routes["/v1/completions"] = mute.routes["/v1/chat/completions"] = lambda _: Reply(404)
     done = cli("probe", sound, mute.url, "--reference", good.url)
     assert done.returncode == 2 and "No layer" in done.stderr
+
+
+def test_a_release_that_tokenizes_no_messages_is_judged_by_count(mock, against_mock):
+    hosted = mock("sglang")
+    working, refusal = hosted.routes["/tokenize"], Reply(400, {"object": "error", "message": "prompt: Field required"})
+    hosted.routes["/tokenize"] = lambda body: refusal if "messages" in body else working(body)
+    layer = against_mock(hosted).layers[2]
+    assert layer.agrees and layer.counts_only

@@ -78,7 +78,7 @@ def _print(result: "ProbeResult") -> None:
     output.say((f"{result.url} is {result.description}. The reference is {result.reference}.", "dim"), end="\n\n")
     for layer in result.layers:
         output.say(_SIGNS[layer.agrees], " ", (f"{TITLES[layer.layer]}: ", "bold"), layer.message)
-        for note in layer.notes:
+        for note in layer.remarks:
             output.say(("  " + note, "dim"))
     if replay := result.replay:
         output.say(_SIGNS[replay.agrees], " ", ("Your request: ", "bold"), replay.message)

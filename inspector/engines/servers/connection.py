@@ -45,6 +45,7 @@ class Connection:
     def __init__(self, address: Address, access: Access) -> None:
         self.address = address
         self.name = address.name
+        self.public = access.public
         self._key = (access.server_key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ServerDenied("The server key has characters that no key has.", "Copy it again.")

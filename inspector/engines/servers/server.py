@@ -50,20 +50,22 @@ class Server(ABC):
 
     def generate(self, ask: Ask) -> Stream:
         """Each token as it comes, then a `Finish`. Probabilities that are not the model's own are left out."""
-        received, raw = 0, self.reports_raw(ask)
+        received, raw, top = 0, self.reports_raw(ask), self._capped(ask.top)
         while True:
-            top = self._capped(ask.top)
             try:
                 with self._reading(), closing(self._generate(replace(ask, top=top))) as stream:
                     for event in stream:
+                        if top < self._capped(ask.top):
+                            self.most_top = top
                         if isinstance(event, Finish):
                             yield event
                             return
                         received += 1
                         yield replace(event, top=event.top[:top]) if raw else Token(event.id, data=event.data)
             except ServerRefused as error:
-                if received or not self._lower_cap(top, error):
+                if received:
                     raise
+                top = _lower_cap(top, error)
             else:
                 raise ServerUnreachable(
                     f"The connection to {self.name} broke: the stream ended before the answer did.",
@@ -81,19 +83,18 @@ class Server(ABC):
 
     def score(self, ids: Sequence[int], start: int, top: int) -> Generator[Token, None, None]:
         """Each of `ids[start:]`, with its probability after the IDs before it."""
+        top = self._capped(top)
         while True:
-            capped = self._capped(top)
             try:
                 with self._reading():
-                    tokens = self._score(list(ids), capped)
+                    tokens = self._score(list(ids), top)
                 break
             except ServerRefused as error:
-                if not self._lower_cap(capped, error):
-                    raise
+                top = _lower_cap(top, error)
         if len(tokens) != len(ids) or any(token.id not in (None, id) for token, id in zip(tokens, ids, strict=True)):
             raise self._lacks("give probabilities for the prompt")
         for index in range(start, len(ids)):
-            yield Token(ids[index], tokens[index].logprob, tokens[index].top[:capped])
+            yield Token(ids[index], tokens[index].logprob, tokens[index].top[:top])
 
     def reports_raw(self, ask: Ask) -> bool:
         """Whether its probabilities for this request are the model's own, untouched by sampling."""
@@ -128,12 +129,6 @@ class Server(ABC):
     def _capped(self, top: int) -> int:
         return top if self.most_top is None else min(top, self.most_top)
 
-    def _lower_cap(self, top: int, error: ServerRefused) -> bool:
-        if top == 0 or not any(word in error.detail.lower() for word in ("logprobs", "top_n_tokens")):
-            return False
-        self.most_top = next(cap for cap in _USUAL_CAPS if cap < top)
-        return True
-
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
@@ -145,12 +140,25 @@ class Server(ABC):
             ) from None
 
 
-def described(connection: Connection, *routes: str) -> dict[str, Any]:
-    """The object at the first of the server's own `routes` that gives one. Empty if none does."""
+def _lower_cap(top: int, error: ServerRefused) -> int:
+    """The next number of likeliest tokens to try. Raises the error if it is about something else."""
+    if top == 0 or not any(word in error.detail.lower() for word in ("logprobs", "top_n_tokens")):
+        raise error
+    return next(cap for cap in _USUAL_CAPS if cap < top)
+
+
+def described(connection: Connection, *routes: str, expected: bool = False) -> dict[str, Any]:
+    """The object at the first of the server's own `routes` that gives one. Empty if none does.
+
+    Gateways deny the routes that they do not pass on, so a denial counts only where the route is `expected`.
+    """
     for route in routes:
         try:
             if isinstance(answer := connection.json(connection.address.root + route), dict):
                 return answer
-        except (ServerLacks, ServerRefused, ServerDenied):
+        except (ServerLacks, ServerRefused):
             continue
+        except ServerDenied:
+            if expected:
+                raise
     return {}

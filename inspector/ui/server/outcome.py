@@ -27,7 +27,7 @@ def details(model: Model, result: ProbeResult) -> None:
     widgets.caption(widgets.code(result.url), f"is {result.description}. The reference is {result.reference}.")
     with st.container(key="server_layers", gap="xsmall"):
         for number, layer in enumerate(result.layers, 1):
-            _row(f"{number}. {TITLES[layer.layer]}", layer.agrees, layer.message, layer.notes)
+            _row(f"{number}. {TITLES[layer.layer]}", layer.agrees, layer.message, layer.remarks)
         if result.replay:
             _row("Your request", result.replay.agrees, result.replay.message, ())
     for layer in result.layers:

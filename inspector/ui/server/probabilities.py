@@ -19,6 +19,7 @@ def show(positions: Sequence[Position]) -> None:
         y=[position.error for position in positions],
         name="Error",
         mode="markers",
+        cliponaxis=False,
         marker={"color": charts.MAIN, "size": 9},
         hovertemplate="Position %{x}: %{y:.3f} nats<extra></extra>",
     )

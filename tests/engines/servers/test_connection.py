@@ -14,6 +14,7 @@ from inspector.engines.servers.detection import connect
 from inspector.engines.servers.failures import ServerDenied, ServerError, ServerRefused, ServerUnreachable
 from inspector.engines.servers.records import Ask
 from inspector.errors import BadInput, NotAllowed
+from tests.support.llama_server import llama_server
 from tests.support.mock_servers.hosting import HANG_UP, Reply, hosting
 
 KEY = "sk-not-a-real-key"
@@ -173,3 +174,25 @@ def test_an_answer_is_bounded(mock, tiny, access, set_limits):
     hosted.routes["/detokenize"] = lambda _: {"prompt": "x" * 2_000_000}
     with pytest.raises(ServerUnreachable, match="TOKENIZER_INSPECTOR_MAX_ANSWER_MB"):
         connect(hosted.url, tiny, access).detokenize([1])
+
+
+def test_a_visitor_cannot_make_tgi_fetch_a_link(mock, tiny, visitor):
+    hosted = mock("tgi")
+    server, text = connect(hosted.url, tiny, replace(visitor, servers=(hosted.url,))), f"![]({hosted.url}/cat.png)"
+    before = len(hosted.requests)
+    messages = [{"role": "user", "content": text}]
+    for call in (lambda: server.tokenize(text, True), lambda: server.render(messages)):
+        with pytest.raises(NotAllowed):
+            call()
+    for ask in (Ask(text=text), Ask(messages=messages)):
+        with pytest.raises(NotAllowed):
+            server.complete(ask)
+    assert len(hosted.requests) == before
+
+
+def test_llama_server_with_a_key(tiny, access, keyed):
+    """It lists its models to anyone, so it must not pass for a plain API that cannot tokenize."""
+    with llama_server("--api-key", KEY, kind="Q8_0") as server:
+        with pytest.raises(ServerDenied, match="wants a key"):
+            connect(server.url, tiny, access)
+        assert connect(server.url, tiny, keyed).tokenize("a  1", special=False) == [81, 256, 33]

@@ -179,3 +179,12 @@ def test_encode_and_diff_take_a_url(mock, sound, cli):
     done = cli("diff", sound, "--engines", f"tokenizers,{url}", "--text", "Hello", "--format", "json")
     assert (done.returncode, done.json()["engines"]) == (1, ["tokenizers", hosted.url])
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_refusing_to_score_does_not_cost_the_output_its_rivals(mock, tiny, access):
+    hosted = mock("openai")
+    working, refusal = hosted.routes["/v1/completions"], Reply(400, {"error": "'echo' with 'logprobs' is unsupported"})
+    hosted.routes["/v1/completions"] = lambda body: refusal if body.get("echo") else working(body)
+    server = connect(hosted.url, tiny, access)
+    assert not capabilities(server, [70, 71]).prompt_logprobs
+    assert len(server.complete(Ask(text="a", top=5)).tokens[0].top) == 5

@@ -43,7 +43,8 @@ class LlamaCpp(OpenAi):
 
     @classmethod
     def recognize(cls, connection: Connection, listing: Listing) -> Facts | None:
-        about = described(connection, "/props")
+        # It lists its models without a key.
+        about = described(connection, "/props", expected=listing.get("owned_by") == "llamacpp")
         if not isinstance(defaults := about.get("default_generation_settings"), dict):
             return None
         meta = listing["meta"] if isinstance(listing.get("meta"), dict) else {}

@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.engines.servers.connection import Connection
 from inspector.engines.servers.dialects.openai import FORCING_BIAS, Listing, OpenAi
-from inspector.engines.servers.failures import ServerLacks, ServerRefused
+from inspector.engines.servers.failures import ServerLacks
 from inspector.engines.servers.records import (
     Ask,
     ChatPrompt,
@@ -51,14 +51,7 @@ class Sglang(OpenAi):
         return self._post("/detokenize", {**self._served, "tokens": ids, "skip_special_tokens": False})["text"]
 
     def _render(self, messages: list[Message]) -> ChatPrompt:
-        try:
-            answer = self._post("/tokenize", {**self._served, "messages": messages})
-        except ServerRefused as error:
-            # Older releases take only a prompt here.
-            if "prompt" in error.detail and "required" in error.detail.lower():
-                raise self._lacks("show its chat prompt") from None
-            raise
-        return ChatPrompt(tuple(token_ids(answer["tokens"])))
+        return ChatPrompt(tuple(token_ids(self._post("/tokenize", {**self._served, "messages": messages})["tokens"])))
 
     def _extras(self, ask: Ask) -> dict[str, Any]:
         extras = {"top_k": ask.top_k or -1, "min_p": 0.0, "repetition_penalty": 1.0}
