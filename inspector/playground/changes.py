@@ -1,12 +1,15 @@
 """Where two texts differ. They are long and nearly equal, so only the places where they part are searched."""
 
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 MOST_CHANGES = 50
 _CONTEXT = 24
-_WINDOWS = (32, 256, 2048)
+_WINDOWS = (32, 256)
+# Past the windows, a loss is one long run, and a stretch of this length shows where it ends.
+_ANCHOR, _LONGEST_RUN = 12, 20_000
 # So many equal characters show that the texts are in step again.
 _IN_STEP = 4
 
@@ -69,11 +72,17 @@ def _next_match(a: str, i: int, b: str, j: int) -> tuple[int, int]:
     """How much of each text to skip until they agree again."""
     for size in _WINDOWS:
         left, right = a[i : i + size], b[j : j + size]
-        # The heuristic for popular characters keeps the largest window from taking seconds.
-        blocks = SequenceMatcher(None, left, right, autojunk=size == _WINDOWS[-1]).get_matching_blocks()
+        blocks = SequenceMatcher(None, left, right, autojunk=False).get_matching_blocks()
         if any(block.size >= _IN_STEP for block in blocks) or max(len(left), len(right)) < size:
-            break
-    return blocks[0].a, blocks[0].b
+            return blocks[0].a, blocks[0].b
+    anchored = [*_anchors(a, i, b, j), *((there, here) for here, there in _anchors(b, j, a, i))]
+    return min(anchored, key=sum, default=(blocks[0].a, blocks[0].b))
+
+
+def _anchors(a: str, i: int, b: str, j: int) -> Iterator[tuple[int, int]]:
+    for skip in range(min(_WINDOWS[0], len(b) - j)):
+        if (found := a.find(b[j + skip : j + skip + _ANCHOR], i, i + _LONGEST_RUN)) >= 0:
+            yield found - i, skip
 
 
 def compare(a: str, b: str) -> Changes:

@@ -35,5 +35,5 @@ def draw(engine: Engine, special: bool) -> None:
                 decoding.of_text(engine, editing.text, special)
     if editing.in_url:
         navigation.link("slow-vs-fast", "See whether other engines agree on this text", {"text": editing.in_url})
-    elif "text" not in st.query_params and len(editing.text) > state.LONGEST_IN_URL // 12:
+    elif not state.fits_in_url(editing.text):
         widgets.caption("This text is too long for the URL, so a link to this page does not carry it.")

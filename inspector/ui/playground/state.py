@@ -44,11 +44,14 @@ def follow_url() -> None:
         state.replace(linked)
 
 
+def fits_in_url(text: str) -> bool:
+    return len(quote_plus(text[: LONGEST_IN_URL + 1], errors="replace")) <= LONGEST_IN_URL
+
+
 def keep_in_url() -> None:
     state = editing()
-    fits = len(state.text) <= LONGEST_IN_URL and len(quote_plus(state.text, errors="replace")) <= LONGEST_IN_URL
     is_untouched = state.text == _FIRST_TEXT and "text" not in st.query_params
-    state.in_url = state.text if fits and not is_untouched else None
+    state.in_url = state.text if fits_in_url(state.text) and not is_untouched else None
     if state.in_url is None:
         st.query_params.pop("text", None)
     elif st.query_params.get("text") != state.in_url:
