@@ -10,8 +10,8 @@ if others:
     sides, comparison = choosing.compared(model, others)
     widgets.answer(comparison.verdict, pairs.TONES[comparison.outcome])
     pairs.show(comparison, sides)
-    cost.show_languages(comparison)
     result = cost.show_corpus(comparison, sides) or comparison
+    cost.show_languages(comparison)
     st.download_button("Download the whole comparison", lambda: to_json(result), "comparison.json", on_click="ignore")
 else:
     widgets.answer("Add a model above, to see whether the two are interchangeable and what your text costs in each.")

@@ -18,7 +18,7 @@ def judge(pair: Pair, changed: int) -> tuple[Outcome, str]:
     a, b = pair.labels
     if changed or pair.moved:
         how = (
-            f"{changed:,} of the {changed + pair.kept:,} IDs that both have {'means' if changed == 1 else 'mean'} "
+            f"of the {changed + pair.kept:,} IDs in both, {changed:,} {'stands' if changed == 1 else 'stand'} for "
             "different text"
             if changed
             else f"{counted(pair.moved.count, 'token')} moved to another ID"
@@ -94,4 +94,4 @@ def cheapest(models: Sequence[Summary], corpus: str) -> str:
     answer += f": {counted(best.tokens, 'token')}, or {best.per_character:.2f} a character"
     if dearer := keeping[len(winners) :]:
         answer += f", where {dearer[0][0].label} takes {dearer[0][1].tokens / max(best.tokens, 1):.2f} times as many"
-    return answer + (f". Not ranked, because of the text that they lose: {losing}." if losing else ".") + rest
+    return answer + (f". Not ranked, for losing text: {losing}." if losing else ".") + rest

@@ -64,12 +64,26 @@ def _summary(tensor: TensorRows) -> str:
     return "; ".join(found) or "no row is zero or NaN, and no special token's row is a copy"
 
 
-def _extremes(norms: NDArray[numpy.float32]) -> NDArray[numpy.int64]:
-    """The IDs of each bin's lowest and highest row, so that no outlier is lost and the browser gets few points."""
+def _binned(norms: NDArray[numpy.float32]) -> tuple[NDArray[numpy.int64], NDArray[numpy.float32]]:
+    """The first ID of each stretch, and its norms. The browser gets a few points a stretch, not one a row."""
     width = -(-len(norms) // _BINS)
-    padded = numpy.pad(numpy.nan_to_num(norms), (0, -len(norms) % width), mode="edge").reshape(-1, width)
-    starts = numpy.arange(len(padded)) * width
-    return numpy.union1d(starts + padded.argmin(axis=1), starts + padded.argmax(axis=1))
+    bins = numpy.pad(numpy.nan_to_num(norms), (0, -len(norms) % width), mode="edge").reshape(-1, width)
+    return numpy.arange(len(bins)) * width, bins
+
+
+def _band(starts: NDArray[numpy.int64], bins: NDArray[numpy.float32]) -> go.Scatter:
+    low, high = numpy.percentile(bins, [5, 95], axis=1)
+    middles = (starts + bins.shape[1] // 2).tolist()
+    return go.Scatter(
+        x=[*middles, *reversed(middles)],
+        y=[*low.tolist(), *high[::-1].tolist()],
+        name="Nine rows in ten",
+        mode="none",
+        fill="toself",
+        fillcolor=charts.MAIN,
+        opacity=0.35,
+        hoverinfo="skip",
+    )
 
 
 def _spread(ids: IdSet) -> list[int]:
@@ -91,8 +105,10 @@ def norm_figure(model: Model, tensor: TensorRows, selected: int | None = None) -
         )
 
     untrained = tensor.untrained
-    ordinary = [id for id in _extremes(tensor.norms).tolist() if id not in untrained]
-    figure = go.Figure(dots(ordinary, "Row", color=charts.MAIN, size=4, opacity=0.7))
+    starts, bins = _binned(tensor.norms)
+    extremes = numpy.union1d(starts + bins.argmin(axis=1), starts + bins.argmax(axis=1)).tolist()
+    figure = go.Figure([_band(starts, bins)] if bins.shape[1] > 2 else [])
+    figure.add_trace(dots([id for id in extremes if id not in untrained], "Row", color=charts.MAIN, size=4))
     looks = ((charts.ERROR, "x"), (charts.WARNING, "triangle-down"), (charts.WARNING, "diamond-open"))
     for (state, ids), (color, symbol) in zip(_states(tensor).items(), looks, strict=True):
         if ids:

@@ -11,7 +11,9 @@ from inspector.rows import RowsUnavailable, plan_rows, reading
 from inspector.rows.candidates import candidates
 from inspector.rows.measuring import read_rows
 from inspector.sources import File
+from inspector.storage import folder_size
 from tests.support.formats import editing_tensors, gguf_of
+from tests.support.hub import mock_hub
 from tests.support.models import EMBEDDING, GPT2, HEAD
 
 ROWS = numpy.random.default_rng(0).normal(size=(404, 32)).astype("float32")
@@ -82,6 +84,22 @@ def test_only_the_two_tensors_are_read_and_only_once(scratch, access, monkeypatc
     assert numpy.array_equal(read_rows(model, access).head.norms, first.head.norms) and not lengths
     next(plan.folder.iterdir()).write_bytes(b"PK\x03\x04 spoiled")
     assert numpy.array_equal(read_rows(model, access).head.norms, first.head.norms) and lengths
+
+
+def test_from_the_hub_it_fetches_what_it_announced_and_keeps_none_of_it(scratch, access, tmp_path):
+    folder = scratch()
+    with editing_tensors(folder) as tensors:
+        tensors["model.layers.0.large"] = numpy.zeros(1_000_000, "float32")
+    with mock_hub() as hub:
+        remote = replace(access, endpoint=hub.address, hub_cache=None, token=None, cache=tmp_path / "cache")
+        model = open_model(hub.add("org/rows", folder), remote)
+        before, announced = hub.bytes_sent, plan_rows(model, remote).download_size
+        kept = folder_size(remote.cache)
+        numpy.testing.assert_allclose(
+            read_rows(model, remote).head.norms, numpy.linalg.norm(tensors[HEAD], axis=1), 1e-5
+        )
+        assert hub.bytes_sent - before == pytest.approx(announced, rel=0.02)
+    assert folder_size(remote.cache) - kept < announced / 5 and plan_rows(model, remote).download_size == 0
 
 
 def test_a_visitor_is_refused_more_than_the_limit(scratch, access, set_limits):

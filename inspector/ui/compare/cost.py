@@ -17,7 +17,7 @@ _ENCODINGS = ("Unicode", "cp1252", "cp1251", "gb18030", "shift_jis", "euc_kr")
 
 
 def _bars(name: str, costs: Mapping[str, Cost], colors: list[str]) -> go.Bar:
-    """A bar that is short because text was lost is hollow, and says so."""
+    """Where text was lost the bar is hollow, and says so."""
     lossy = [cost.is_lossy for cost in costs.values()]
     return go.Bar(
         y=[charts.plain(label) for label in costs],
@@ -63,7 +63,7 @@ def show_languages(comparison: Comparison) -> None:
         )
     figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False})
     _show(figure, "compare_languages", len(rows) * len(models))
-    widgets.caption(sample.NOTE, "A hollow bar is short because text was lost.", tables.COST_NOTE)
+    widgets.caption(sample.NOTE, "A hollow bar does not hold the whole text.", tables.COST_NOTE)
     with st.expander("The figures and the sample"):
         widgets.table(header, rows, "Tokens by language")
         widgets.table(

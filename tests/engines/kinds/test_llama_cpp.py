@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy
 import psutil
 import pytest
@@ -10,6 +12,7 @@ from inspector.engines.kinds import llama_cpp
 from inspector.errors import EngineLoadFailed, EngineUnavailable
 from inspector.model import open_model
 from tests.support.formats import TEXTS, gguf_of, needs_llama_cpp, needs_llama_programs, write_gguf
+from tests.support.hub import mock_hub
 
 
 @pytest.fixture
@@ -43,6 +46,16 @@ def test_the_header_of_a_first_shard_is_enough(start, sound, expected, tmp_path)
     path = gguf_of(sound, tmp_path / "m-00001-of-00002.gguf", tensors=tensors, split__count=2, split__no=0)
     path.write_bytes(path.read_bytes()[:30_000])
     assert start(path).encode(TEXTS, False) == expected
+
+
+@needs_llama_cpp
+def test_a_gguf_on_the_hub_is_never_downloaded(access, sound, expected, tmp_path):
+    gguf_of(sound, tmp_path / "m.gguf", tensors={"token_embd.weight": (numpy.ones((404, 8192), "float32"), Type.F32)})
+    with mock_hub() as hub:
+        remote = replace(access, endpoint=hub.address, hub_cache=None, token=None)
+        model = open_model(hub.add("org/header-only", tmp_path), remote)
+        assert open_engine(model, None, remote).encode(TEXTS, False) == expected
+        assert hub.bytes_sent < (tmp_path / "m.gguf").stat().st_size / 10
 
 
 @needs_llama_cpp

@@ -1,0 +1,41 @@
+from playwright.sync_api import expect
+
+from benchmarks.browser import settle
+from tests.support.models import T5
+
+HOSTILE = "<img src=x onerror=alert(1)>![a](http://example.invalid/a)"
+
+
+def test_adding_a_model_answers_and_the_url_keeps_it(visit, sound, scratch):
+    other = scratch().with_token(HOSTILE, 404)
+    page = visit("compare", model=sound)
+    expect(page.locator(".ti-answer")).to_contain_text("Add a model")
+    page.get_by_role("combobox", name="Compare with").fill(str(other))
+    page.keyboard.press("Enter")
+    expect(page.locator(".ti-answer")).to_contain_text("adds 1 token")
+    page.reload()
+    settle(page)
+    page.get_by_text("Which tokens changed").click()
+    expect(page.get_by_role("group", name="Changed tokens")).to_contain_text("onerror=alert(1)")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download all as CSV").click()
+    assert download.value.path().read_text().splitlines()[1] == f"added,{HOSTILE},,404"
+
+
+def test_a_model_that_drops_the_corpus_is_not_called_cheapest(visit, sound):
+    page = visit("compare", width=390, model=sound, **{"with": T5})
+    expect(page.locator(".ti-answer")).to_contain_text("not interchangeable")
+    file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": "tag,body\na,नमस्ते दुनिया\n".encode()}
+    page.locator(".st-key-compare_corpus input").set_input_files(file)
+    expect(page.get_by_text("Choose the column")).to_be_visible()
+    settle(page)
+    page.get_by_role("combobox", name="Column").click()
+    page.get_by_role("option", name="body").click()
+    expect(page.get_by_text(f"{sound.path.name} is cheapest for mine.csv")).to_contain_text("t5-small loses 100%")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_model_that_does_not_open_is_said_in_place(visit, sound, tmp_path):
+    page = visit("compare", model=sound, **{"with": tmp_path / "absent"})
+    expect(page.get_by_role("alert")).to_contain_text("absent")
+    expect(page.locator(".ti-answer")).to_contain_text("Add a model")
