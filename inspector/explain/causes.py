@@ -50,7 +50,9 @@ def causes_of(sightings: Sequence[Sighting], checked: Checked | None) -> list[Ca
             for place, rule in enumerate(message.rules):
                 cause = _cause(rule, sighting, occurrence, reading, checked)
                 rank = (*likelihood(cause), place, occurrence.position)
-                ranked.append((rank, cause, _sentences(message.meaning, reading.facts)))
+                ranked.append(
+                    (rank, cause, _sentences(message.meaning, reading.facts if checked else "The likeliest fault:"))
+                )
     best: dict[str, Cause] = {}
     for _, cause, about_the_message in sorted(ranked, key=lambda entry: entry[0]):
         if all(other.quote != cause.quote for other in best.values()):
@@ -63,7 +65,7 @@ def _cause(rule: str, sighting: Sighting, occurrence: Occurrence, reading: Readi
     summary, fix = in_general(rule)
     quote, is_warning = replace(occurrence.quote, count=sighting.count), sighting.message.warning
     if checked is None:
-        return Cause(rule, None, f"The fault would be this: {summary}", fix, (), quote, is_warning)
+        return Cause(rule, None, summary, fix, (), quote, is_warning)
     confirmed, findings, outcome = _judge(rule, sighting, occurrence, reading, checked)
     fix = "" if confirmed is False else findings[0].fix if findings else fix
     return Cause(rule, confirmed, outcome, fix, findings, quote, is_warning)

@@ -1,6 +1,5 @@
 """What a model's files suggest testing, when its tokenizer is not the cause."""
 
-import json
 import shlex
 from collections.abc import Iterator
 
@@ -31,8 +30,7 @@ def _rope_scaling(model: Model) -> Iterator[Lead]:
         return
     factor = setting.value.get("factor")
     how = f"{kind}, factor {factor:g}" if isinstance(factor, int | float) else kind
-    plain = {"rope_type": "default", "rope_theta": setting.value.get("rope_theta")}
-    change = f"{setting.key}={'null' if setting.key.endswith('rope_scaling') else json.dumps(plain)}"
+    change = f"{setting.key.replace('rope_parameters', 'rope_scaling')}=null"
     yield Lead(
         "rope_scaling",
         f"config.json sets `{setting.key}` ({how}). A server that drops it runs the model with the wrong positions, "

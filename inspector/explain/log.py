@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 
 from inspector.explain.results import Quote
@@ -14,6 +15,9 @@ _FILLER_BETWEEN_DIGITS = re.compile(rf"(?<=\d)[{_DROPPED}]++(?=\d)")
 _KEPT = re.compile(f"[^{_DROPPED}]")
 # IPython and Rich number the code around each frame. It never ran, and often holds the text of some other error.
 _NEIGHBOURING_CODE = re.compile(r"\d{1,6}(?: {4}| │)")
+# A log pasted as one line is cut up, so that the cost of quoting a message does not grow with the log.
+_LONGEST_LINE = 1_000
+_PIECE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?: |$)|.{{{_LONGEST_LINE}}}", re.DOTALL)
 _TERMINAL_WIDTHS = (72, 79, 80, 100, 120, 132)
 _QUOTE_CHARACTERS = 400
 _QUOTE_LINES = 6
@@ -46,24 +50,17 @@ class Log:
 
     def _fold(self, raw_lines: list[str]) -> None:
         """Keeps each pair of neighbours once, so a repeat costs nothing and a two-line message stays whole."""
-        width = _wrap_width(raw_lines)
         pairs: set[tuple[str, str]] = set()
         before, kept = ("", 0, False, False), True
-        for number, raw in enumerate(raw_lines, 1):
-            raw = raw.rstrip("\r")
-            # A progress bar rewrites its line, and an error often follows it on the same one.
-            for part in raw.split("\r"):
-                for line, is_error in unwrap(part):
-                    if _NEIGHBOURING_CODE.match(line):
-                        continue
-                    self._counts[line] += 1
-                    entry, is_new = (line, number, is_error, len(raw) == width), (before[0], line) not in pairs
-                    if is_new:
-                        pairs.add((before[0], line))
-                        if not kept:
-                            self._keep(*before)
-                        self._keep(*entry)
-                    before, kept = entry, is_new
+        for entry in _plain_lines(raw_lines):
+            self._counts[entry[0]] += 1
+            pair = (before[0], entry[0])
+            if is_new := pair not in pairs:
+                pairs.add(pair)
+                if not kept:
+                    self._keep(*before)
+                self._keep(*entry)
+            before, kept = entry, is_new
 
     def _keep(self, line: str, number: int, is_error: bool, wrapped: bool) -> None:
         if is_error:
@@ -91,6 +88,20 @@ class Log:
         match = next(islice(_KEPT.finditer(self.lines[first]), start - self._starts[first], None), None)
         text = "\n".join(self.lines[first : last + 1])
         return Quote(_shortened(text, match.start() if match else 0), self._numbers[first], count)
+
+
+def _plain_lines(raw_lines: list[str]) -> Iterator[tuple[str, int, bool, bool]]:
+    """Each with its number, whether it was logged as an error, and whether it may end inside a word."""
+    width = _wrap_width(raw_lines)
+    for number, raw in enumerate(raw_lines, 1):
+        raw = raw.rstrip("\r")
+        # A progress bar rewrites its line, and an error often follows it on the same one.
+        for part in raw.split("\r"):
+            for line, is_error in unwrap(part):
+                if len(line) > _LONGEST_LINE:
+                    yield from ((piece, number, is_error, piece[-1] != " ") for piece in _PIECE.findall(line))
+                elif not _NEIGHBOURING_CODE.match(line):
+                    yield line, number, is_error, len(raw) == width
 
 
 def _wrap_width(lines: list[str]) -> int | None:

@@ -67,7 +67,9 @@ def _matches(message: KnownMessage, text: str) -> Iterator["regex.Match[str]"]:
     seconds = settings().regex_seconds
     if message.opening not in text or (message.unless and compiled(message.unless).search(text, timeout=seconds)):
         return
-    for match in compiled(message.pattern).finditer(text, timeout=seconds):
+    pattern, position = compiled(message.pattern), text.find(message.opening)
+    while match := pattern.search(text, position, timeout=seconds):
+        position = match.end()
         if not message.needs or _has_context(message, text, match.start(), match.end()):
             yield match
 

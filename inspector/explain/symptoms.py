@@ -27,15 +27,16 @@ def explain_symptom(symptom: Symptom, model: Model | None = None, report: Report
         summary = f"{counted(len(causes), 'fault')} of a tokenizer can {effect}; name the model to see which it has."
         return Explanation("suspected", summary, tuple(causes))
 
-    found = [f"`{cause.rule}`" for cause in causes if cause.confirmed]
+    found = [cause for cause in causes if cause.confirmed]
+    faults = [f"`{cause.rule}`" for cause in found if cause.findings[0].severity != "info"]
     unchecked = sum(cause.confirmed is None for cause in causes)
-    left = f"; {counted(unchecked, 'rule')} could not be checked" if unchecked else ""
     verdict: Verdict = "suspected" if found or unchecked else "ruled-out"
-    if found:
-        summary = f"This model has {counted(len(found), 'fault')} that can {effect}, which is no proof: "
-        summary += f"{listed(found, most=3)}{left}."
+    if faults:
+        summary = f"This model has {counted(len(faults), 'fault')} that can {effect}: {listed(faults, most=3)}"
     else:
-        summary = f"The saved files pass the {counted(len(causes) - unchecked, 'rule')} whose faults {effect}{left}."
+        summary = f"The {counted(len(causes) - unchecked, 'rule')} that ran found no fault that can {effect}"
+        summary += f", though {listed(f'`{cause.rule}`' for cause in found)} may matter" if found else ""
+    summary += f"; {counted(unchecked, 'rule')} could not be checked." if unchecked else "."
     return with_what_remains(Explanation(verdict, summary, tuple(causes)), causes, checked)
 
 
