@@ -1,16 +1,13 @@
 from collections.abc import Iterator
-from typing import Any
 
 from inspector.formats.records import VocabularyFile, merge_pair
-from inspector.formats.spelling import byte_level_token
-from inspector.formats.vocabularies.tokenizer_json import steps
 from inspector.model import Model
 from inspector.model.special import EXTRA, ROLES, SpecialToken
 from inspector.ranges import IdSet
 from inspector.rules import id_space, snippets
 from inspector.rules.files import require_every_token, require_readable
 from inspector.rules.findings import Evidence, Finding, Link
-from inspector.rules.merges import dangling_merges
+from inspector.rules.mentions import dangling_merges, inserted_tokens, spells_any_text
 from inspector.rules.naming import NAMED, name_tokens, token_with_id, verb
 from inspector.rules.rule import Context, Rule
 from inspector.text import counted, listed, quoted
@@ -47,7 +44,17 @@ def _unknown_token(model: Model, file: VocabularyFile) -> Iterator[Finding]:
             [snippets.load_tokenizer(model, "tokenizers")],
             Link("id-map", {"id": str(max(unk_id, 0))}),
         )
-    if file.format != "tokenizer.json" or not (unk := file.unk_token) or unk in file.tokens or _spells_any_text(file):
+    is_bert = file.format == "vocab.txt" and "bert" in model.configs.family and model.special("unk") is None
+    if is_bert and file is model.vocabulary.base and "[UNK]" not in file.tokens and "[CLS]" in file.tokens:
+        yield _finding(
+            'vocab.txt lacks "[UNK]", which BERT\'s class uses when no config names another UNK token.',
+            "Put the line back into vocab.txt, at its old place.",
+            "Encoding raises `Missing [UNK] token from the vocabulary` on the first word that it cannot spell.",
+            [Evidence(file.file, "[UNK]", "absent")],
+            [snippets.load_tokenizer(model), "tokenizer('\\U0001f9ff')"],
+            Link("vocabulary", {"q": "[UNK]"}),
+        )
+    if file.format != "tokenizer.json" or not (unk := file.unk_token) or unk in file.tokens or spells_any_text(file):
         return
     yield _finding(
         f"tokenizer.json names {quoted(unk)} as `model.unk_token`, and `model.vocab` lacks it.",
@@ -57,15 +64,6 @@ def _unknown_token(model: Model, file: VocabularyFile) -> Iterator[Finding]:
         [snippets.load_tokenizer(model, "tokenizers"), "tokenizer.model.tokenize('\\U0001f9ff')"],
         Link("vocabulary", {"q": unk}),
     )
-
-
-def _spells_any_text(file: VocabularyFile) -> bool:
-    """With a token for every byte that UTF-8 uses, BPE never looks for UNK."""
-    if file.algorithm != "BPE" or not (file.spelling.byte_fallback or file.spelling.style == "byte-level"):
-        return False
-    used = [*range(0xC0), *range(0xC2, 0xF5)]
-    needed = {f"<0x{byte:02X}>" if file.spelling.byte_fallback else byte_level_token(bytes([byte])) for byte in used}
-    return not needed.difference(file.tokens)
 
 
 def _merges(model: Model) -> Iterator[Finding]:
@@ -94,29 +92,13 @@ def _merges(model: Model) -> Iterator[Finding]:
         )
 
 
-def _inserted(file: VocabularyFile) -> Iterator[tuple[Any, Any]]:
-    """Each token that the post-processor puts around a text, with the ID that it writes, if it gives one."""
-    for step in steps(file.settings.get("post_processor")):
-        for key in ("cls", "sep"):
-            match step.get(key):
-                case [token, id]:
-                    yield token, id
-        table, parts = step.get("special_tokens"), [step.get("single"), step.get("pair")]
-        for piece in (piece for part in parts if isinstance(part, list) for piece in part):
-            match piece:
-                case {"SpecialToken": {"id": str(name)}} if isinstance(table, dict):
-                    match table.get(name):
-                        case {"tokens": list(tokens), "ids": list(ids)}:
-                            yield from zip(tokens, ids, strict=False)
-                        case None:
-                            yield name, None
-
-
 def _post_processor(model: Model) -> Iterator[Finding]:
     if (file := model.file("tokenizer.json")) is None:
         return
     vocabulary = model.vocabulary
-    typed = [(token, id) for token, id in _inserted(file) if isinstance(token, str) and (id is None or type(id) is int)]
+    typed = [
+        (token, id) for token, id in inserted_tokens(file) if isinstance(token, str) and (id is None or type(id) is int)
+    ]
     for token, id in dict.fromkeys(typed):
         if id is not None and vocabulary.token_of(id) == token:
             continue

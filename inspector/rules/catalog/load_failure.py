@@ -115,7 +115,7 @@ def _diagnosis(model: Model, only_version_4: bool) -> tuple[str, list[Evidence]]
             advice = f"`{key}` in {_CONFIG} has a value of the wrong type. Correct it, or remove the key."
             return advice, [Evidence(_CONFIG, key, repr(config[key])[:80])]
     if only_version_4 and isinstance(config.get("extra_special_tokens"), list):
-        advice = f"Rename `extra_special_tokens` to `additional_special_tokens` in {_CONFIG}; both versions read that."
+        advice = f"In {_CONFIG}, rename `extra_special_tokens` to `additional_special_tokens`."
         return advice, [Evidence(_CONFIG, "extra_special_tokens", "a list")]
     evidence = [Evidence(_CONFIG, "tokenizer_class", str(config.get("tokenizer_class", "absent")))]
     if model.file("tokenizer.json"):
@@ -135,7 +135,7 @@ RULE = Rule(
     "SentencePiece is expected, and no vocabulary at all. In the last case transformers 5 does not complain: it "
     "returns a tokenizer of the special tokens alone.",
     severity="Error. A warning if only transformers 4 fails.",
-    not_a_fault="Having no slow tokenizer. A format that is not meant for transformers, or a vocabulary file on its own.",
+    not_a_fault="Having no slow tokenizer. A format that is not meant for transformers, or a lone vocabulary file.",
     fix="Correct the setting that the library's message names, or add the missing file.",
     symptoms=("crashes", "gibberish", "empty-output"),
     check=check,

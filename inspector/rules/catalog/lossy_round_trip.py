@@ -162,8 +162,8 @@ RULE = Rule(
     "`clean_up_tokenization_spaces` is on, if the decoder does not match the pre-tokenizer, or if an added token is "
     "written in the letters that byte-level BPE uses for bytes.",
     severity="Warning. Info if only control characters are lost.",
-    not_a_fault="SentencePiece's space before a text. NFC. Anything in a tokenizer that is lossy by design, as those of "
-    "BERT and T5 are.",
+    not_a_fault="SentencePiece's space before a text. NFC. Anything in a tokenizer that is lossy by design, such as "
+    "BERT's or T5's.",
     fix="Switch the clean-up off, correct the decoder, or remove the added tokens.",
     symptoms=("gibberish", "worse-after-conversion"),
     check=check,

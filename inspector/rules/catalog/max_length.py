@@ -95,7 +95,7 @@ def _unset(model: Model, key: str, positions: int | None) -> Finding:
         evidence=(Evidence(_FILE, key, "absent" if written is None else str(written)),),
         reproduce=snippets.script(
             snippets.load_tokenizer(model),
-            "tokenizer('word', truncation=True, max_length=tokenizer.model_max_length)",
+            "tokenizer('word', truncation=True, max_length=int(tokenizer.model_max_length))",
         ),
         link=Link("overview"),
     )

@@ -13,6 +13,7 @@ from tests.support.rules import (
 )
 
 RULE = "added-token-missing"
+OLD_TOKENS = {"<|endoftext|>": 400, "<|im_start|>": 401, "<|im_end|>": 402, "<|pad|>": 403}
 
 
 @pytest.mark.parametrize("has, lacks", itertools.permutations(["tokenizer.json", "tokenizer_config.json"]))
@@ -34,7 +35,7 @@ def test_the_engines_that_lack_it_are_named(sound):
 
 
 def test_a_stale_added_tokens_json(scratch):
-    model = with_slow_files(scratch()).with_token("<|a|>", 404).update("added_tokens.json", **{"<|im_start|>": 401})
+    model = with_slow_files(scratch()).with_token("<|a|>", 404).update("added_tokens.json", **OLD_TOKENS)
     assert list(finding(RULE, model, quick=True).ids) == [404]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.models import BERT, T5
+from tests.support.models import BERT, T5, Scratch
 from tests.support.rules import (
     assert_no_longer_reproduces,
     assert_passes,
@@ -79,3 +79,9 @@ def test_look_alikes(scratch):
     assert_passes(RULE, scratch().update("config.json", pad_token_id=-1), quick=True)
     assert_passes(RULE, scratch(T5).without("tokenizer.json"), quick=True)
     assert_passes(RULE, BERT, quick=True)
+
+
+def test_a_pruned_vocab_txt_without_its_unk(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[CLS]\n[SEP]\n[MASK]\nword\n")
+    model = Scratch(tmp_path).update("config.json", model_type="bert")
+    assert_reproduces(finding(RULE, model, quick=True), "Missing [UNK] token")
