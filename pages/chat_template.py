@@ -35,7 +35,9 @@ with top:
                 progress("Rendering the template")
                 template = editor.template(model, text, engine)
                 view = inspect_chat(template, conversation, engine)
-            widgets.answer(("With the pasted template: " if pasted else "") + view.verdict.text, view.verdict.tone)
+            widgets.answer(view.verdict.text, view.verdict.tone)
+            if pasted:
+                widgets.caption("This is the pasted template, with this model's tokenizer. No file is changed.")
         except InspectorError as error:
             result.draw_failure(error, text)
 

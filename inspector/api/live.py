@@ -110,7 +110,7 @@ def _layer(model: Any, getter: str) -> Any:
 def _rows(layer: Any, attribute: str) -> int | None:
     """The tensor knows best, unless sharding or quantizing has flattened it."""
     weight = getattr(layer, "weight", None)
-    shape = getattr(weight, "ds_shape", None) or getattr(weight, "shape", ())
+    shape: Any = getattr(weight, "ds_shape", None) or getattr(weight, "shape", ())
     if len(shape) == 2 and shape[1] > 1:
         return int(shape[0])
     count = getattr(layer, attribute, None)

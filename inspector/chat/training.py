@@ -111,7 +111,8 @@ def usual_response_marker(template: Template) -> str:
     # A reasoning model's prompt may end in a `<think>` that finished turns do not keep.
     answered = template.sample("a question and its answer")[1].text.partition(QUESTION)[2]
     kept = shared_start(after_question, answered) - (len(after_question) - len(marker))
-    return marker[:kept] if kept > 0 else marker
+    # A space at either end belongs to the neighbouring word's token.
+    return (marker[:kept] if kept > 0 else marker).strip(" ")
 
 
 def check_response_marker(engine: Engine, text: str, ids: Sequence[int], marker: str) -> ResponseMarker:

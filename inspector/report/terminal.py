@@ -83,7 +83,7 @@ def finding_lines(finding: Finding, width: int, whole: bool) -> Iterator[Line]:
     yield from labelled("Fix", finding.fix, width, "green" if whole else "")
     if whole and finding.reproduce:
         yield [(_INDENT + "Reproduce", "dim")]
-        # Never wrapped, so that it can be pasted.
+        # Never wrapped, which would change what it means.
         yield from ([(_INDENT * 2 + row, "cyan")] for row in finding.reproduce.splitlines())
 
 

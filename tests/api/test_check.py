@@ -89,7 +89,7 @@ def test_wrapped_and_meta_models(tokenizer, model):
     with torch.device("meta"):
         meta = type(model)(model.config)
     lora = peft.LoraConfig(target_modules=["q_proj", "embed_tokens"], modules_to_save=["lm_head"])
-    for wrapped in (meta, torch.nn.DataParallel(peft.get_peft_model(model, lora))):
+    for wrapped in (torch.compile(meta, backend="eager"), torch.nn.DataParallel(peft.get_peft_model(model, lora))):
         report = live(tokenizer, wrapped)
         assert (report.sizes["embedding_rows"].value, report.sizes["head_rows"].value, found(report)) == (404, 404, {})
 

@@ -102,7 +102,9 @@ def _fix(stopping: Stopping, end: Marker) -> str:
 
 def _proof(context: Context, missed: StopList, end: Marker) -> str:
     model = context.model
-    if missed.kind == "generation":
+    if missed.file == GENERATION_CONFIG:
+        stops = f"stops = {snippets.pretrained(model, 'GenerationConfig', beside=GENERATION_CONFIG)}.eos_token_id"
+    elif missed.kind == "generation":
         stops = f"stops = {chat_context.read_setting(model, missed.file, missed.key)}"
     elif missed.kind != "tokenizer":
         stops = "stops = [f.contents() for key, f in gguf_file.fields.items() if re.search('eo[stm]_token_id', key)]"

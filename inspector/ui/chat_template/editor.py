@@ -46,6 +46,9 @@ class _Draft:
         role = "assistant" if last and last[0]["role"] in ("user", "tool") else "user"
         self.turns[next(_numbers)] = {"role": role, "content": ""}
 
+    def remove_turn(self, number: int) -> None:
+        self.turns.pop(number, None)
+
     def add_system_turn(self) -> None:
         self.turns = {next(_numbers): {"role": "system", "content": "Answer briefly."}, **self.turns}
 
@@ -69,7 +72,9 @@ def conversation() -> Conversation:
             on_change=lambda: draft.load(editing.EXAMPLES[st.session_state["chat_example"]]),
         )
         as_json = st.toggle("Edit as JSON", key="chat_as_json")
-    pasted = _json_field(draft) if as_json else _turn_fields(draft)
+    pasted = _json_field(draft) if as_json else None
+    if not as_json:
+        _turn_fields(draft)
     draft.generation_prompt = st.toggle(
         "Add the generation prompt", draft.generation_prompt, key=f"chat_prompt_{draft.edition}"
     )
@@ -113,8 +118,8 @@ def _turn_fields(draft: _Draft) -> None:
                 icon=":material/close:",
                 key=f"chat_remove_{number}",
                 type="tertiary",
-                on_click=draft.turns.pop,
-                args=(number, None),
+                on_click=draft.remove_turn,
+                args=(number,),
             )
     full = len(draft.turns) >= editing.MAX_TURNS
     has_system = any(message["role"] == "system" for message in draft.turns.values())

@@ -113,8 +113,8 @@ def draw_stopping(stopping: Stopping | None) -> None:
         widgets.paragraph("The template writes no turn of the assistant, so nothing shows how one ends.")
         return
     if end := stopping.end_of_turn:
-        lacking = "That is not a token of this vocabulary, so it can be no stop token." if end.id is None else ""
-        widgets.paragraph("The template ends the assistant's turn with", _token_with_id(end.text, end.id), lacking)
+        known = "which is not in this vocabulary, and so can be no stop token." if end.id is None else f"(ID {end.id})."
+        widgets.paragraph("The template ends the assistant's turn with", widgets.token(end.text, "special"), known)
     else:
         widgets.paragraph(
             "The template ends the assistant's turn with plain text. Before fine-tuning, write `{{ eos_token }}` there."

@@ -25,7 +25,7 @@ def draw_rewrites(template: Template, view: ChatView) -> None:
     conversation, rewrites = training.rewrites_here_or_in_samples(template, view.conversation)
     if not rewrites:
         widgets.notice(
-            "Each new turn only appends to the text, here and in sample chats with reasoning or a system turn.", "ok"
+            "Each new turn only appends to the text, here and in the sample chats that the template accepts.", "ok"
         )
         return
     where = "this chat" if conversation is view.conversation else "a sample chat, though not in yours"
