@@ -13,7 +13,7 @@ from inspector.formats.reader import Reader
 from inspector.formats.records import Format, VocabularyFile
 from inspector.formats.spelling import Spelling, byte_level_token
 
-_FIRST_LINE = re.compile(rb"[A-Za-z0-9+/]+=* \d+\r?\n")
+_FIRST_LINE = re.compile(rb"[A-Za-z0-9+/]+=*[ \t]+\d+[ \t]*[\r\n]")
 
 
 def read(reader: Reader, name: str) -> VocabularyFile:

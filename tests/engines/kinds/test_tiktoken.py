@@ -128,3 +128,10 @@ def test_a_damaged_rank_file_names_the_line(folder, line):
     path.write_bytes(path.read_bytes() + line)
     with pytest.raises(NoTokenizer, match="line 401"):
         folder.open().require_vocabulary()
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r", b"  \n"])
+def test_the_line_ends_that_tiktoken_accepts_are_read(folder, sound, ending):
+    path = folder / "tokenizer.model"
+    path.write_bytes(path.read_bytes().replace(b"\n", ending))
+    assert folder.open().vocabulary.tokens == sound.open().vocabulary.tokens
