@@ -138,6 +138,7 @@ def _notes(model: Model, prompt: Prompt, local: bool, scoring: bool) -> Iterator
         yield "The encoder was given an empty text. Give a prompt to score the text as an answer to it."
     if local and not scoring:
         neutral = {"num_beams": 1, "repetition_penalty": 1, "no_repeat_ngram_size": 0, "min_length": 0}
+        neutral |= dict.fromkeys(("stop_strings", "suppress_tokens", "bad_words_ids"), 0)
         settings = model.configs["generation_config.json"]
         if unused := [key for key, value in neutral.items() if settings.get(key) not in (None, value)]:
             yield f"generation_config.json sets {', '.join(unused)}, which the sandbox does not apply."

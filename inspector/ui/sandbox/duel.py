@@ -53,7 +53,8 @@ def _draw_pair(model: Model, versus: Versus, part: str) -> None:
     for column, side, run in zip(st.columns(2, border=True), "AB", (versus.a, versus.b), strict=True):
         with column:
             total = "unknown" if run.total_logprob is None else f"{run.total_logprob:,.2f} nats"
-            widgets.paragraph(widgets.Html(f"<b>{side}</b>"), total, widgets.muted(outcome.facts(run)))
+            widgets.paragraph(widgets.Html(f"<b>{side}:</b>"), f"log-probability {total}")
+            widgets.caption(outcome.facts(run))
             viewer.show(
                 model, run, f"sandbox_{part}_{side}", f"The {part} of {side}", marked=_marked(versus, run, side)
             )

@@ -4,7 +4,7 @@ from typing import Any, TypedDict
 
 import streamlit as st
 
-MODES = {"generate": "Generate", "score": "Score a text", "ab": "A against B", "constrain": "Constrain"}
+MODES = {"generate": "Generate", "score": "Score", "ab": "A against B", "constrain": "Constrain"}
 SAME = "Same as A"
 _SCHEMA = '{"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}'
 _DEFAULTS: dict[str, Any] = {
