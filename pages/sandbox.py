@@ -18,7 +18,7 @@ INVITATIONS = {
 model = session.model()
 access, engine, bench = session.access(), session.engine_name(model), bench_for(model)
 at_once = fields.follow_link()
-mode = st.segmented_control(
+st.segmented_control(
     "What to do",
     list(fields.MODES),
     format_func=fields.MODES.__getitem__,
@@ -26,6 +26,7 @@ mode = st.segmented_control(
     label_visibility="collapsed",
     **fields.keyed("mode"),
 )
+mode: str = fields.get("mode")
 shelf, obstacle = bench.shelf(mode), why_not(model, engine)
 constraint = constraints.draw(model, access) if mode == "constrain" else None
 

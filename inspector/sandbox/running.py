@@ -39,7 +39,7 @@ def generate(model: Model, access: Access, trial: Trial, observer: Observer = _N
     kept = [step.id for step in fork.run.steps[: fork.at]] if fork else []
     if None in kept:
         raise BadInput("The server gave no ID for an earlier token, so the run cannot be taken up from here.")
-    forced = fork.ids if fork else _first_token(model, engine, sampling)
+    forced = fork.ids if fork else () if trial.constraint else _first_token(model, engine, sampling)
     request = Request(prompt, sampling, tuple(id for id in kept if id is not None), forced, constraint=trial.constraint)
     return _run(model, access, engine, trial, request, observer, fork)
 

@@ -21,7 +21,7 @@ def draw(model: Model, shelf: Shelf, duel: Duel) -> None:
     if scores:
         _draw_pair(model, scores, "prompt")
         if largest := scores.largest():
-            rows = [
+            rows: list[tuple[widgets.Text | int, ...]] = [
                 (
                     stretch.a[0] + 1,
                     *(widgets.joined(*map(widgets.token, texts)) for texts in stretch_texts(model, scores, stretch)),

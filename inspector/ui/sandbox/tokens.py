@@ -62,8 +62,8 @@ def step_chips(model: Model, steps: Sequence[Step], marked: Collection[int] = ()
             "rank": step.rank,
             "entropy": step.entropy,
             "sampled": step.sampled_probability,
-            "watched": step.watched and step.watched.probability,
-            "removed": step.allowed and step.allowed.removed_probability,
+            "watched": step.watched.probability if step.watched else None,
+            "removed": step.allowed.removed_probability if step.allowed else None,
         }
         row |= {key: value for key, value in figures.items() if value is not None and math.isfinite(value)}
         if step.id is None:
