@@ -13,7 +13,7 @@ from inspector.diff.symptoms import symptoms
 from inspector.engines.worker_engine import Reloaded, WorkerEngine
 from inspector.errors import WorkerError
 
-_TEXT_STAGES = ("added-tokens", "normalizer", "pre-tokenizer", None)
+_TEXT_STAGES: tuple[Stage | None, ...] = ("added-tokens", "normalizer", "pre-tokenizer", None)
 # The arguments worth flipping, for the stages on which each acts.
 _SWITCHES: dict[str, tuple[Stage | None, ...]] = {
     "legacy": _TEXT_STAGES,

@@ -65,7 +65,7 @@ def _flat(record: Any, prefix: str = "", depth: int = 3) -> dict[str, Any]:
     """Nested keys are joined with dots: `translation.en`."""
     if not isinstance(record, dict):
         return {DEFAULT_COLUMN: record}
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         flat |= (
             _flat(value, f"{prefix}{key}.", depth - 1) if isinstance(value, dict) and depth else {prefix + key: value}

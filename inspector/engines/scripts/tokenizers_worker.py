@@ -13,7 +13,8 @@ class Service:
     each: Callable[..., list[Any]]
 
     def __init__(self, folder: str) -> None:
-        self.source: Any = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+        loader: Any = tokenizers.Tokenizer
+        self.source = loader.from_file(f"{folder}/tokenizer.json")
         if hasattr(self.source, "compile"):
             # From 1.0 the file loads as a description, which is compiled into what encodes.
             self.source.truncation = self.source.padding = None

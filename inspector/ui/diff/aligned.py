@@ -50,7 +50,9 @@ def _folded(columns: Sequence[Column]) -> Iterator[Column | int]:
         if differs or len(run) <= 3 * _CONTEXT:
             yield from run
         else:
-            yield from (*run[:_CONTEXT], len(run) - 2 * _CONTEXT, *run[-_CONTEXT:])
+            yield from run[:_CONTEXT]
+            yield len(run) - 2 * _CONTEXT
+            yield from run[-_CONTEXT:]
 
 
 def show_decoded(alignment: Alignment, text: str) -> None:
