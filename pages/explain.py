@@ -1,3 +1,5 @@
+from functools import partial
+
 import streamlit as st
 
 from inspector.explain import explain, explain_symptom
@@ -35,7 +37,7 @@ with top:
     asking.offer_models(explanation)
 
 if model and request and report:
-    view.draw(explanation, lambda rule: repair_panel(model, session.access(), report, rule))
+    view.draw(explanation, partial(repair_panel, model, session.access(), report))
     if any(cause.confirmed is None for cause in explanation.causes):
         checking.offer_more(model, request)
 else:
