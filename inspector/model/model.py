@@ -56,6 +56,12 @@ class Model:
             return self.vocabulary
         if problem := next((problem for problem in self.problems if not problem.recovered), None):
             raise NoTokenizer(f"{self.name} has no readable vocabulary: {problem.message}", problem.fix)
+        if self.adapter and self.adapter.unknown:
+            raise NoTokenizer(
+                f"{self.name} is an adapter with no tokenizer, and its base model could not be opened: "
+                f"{self.adapter.unknown}.",
+                "Correct `base_model_name_or_path` in adapter_config.json, or save the tokenizer beside it.",
+            )
         raise NoTokenizer(
             f"{self.name} has configs, but no vocabulary file.",
             "Copy its tokenizer.json or tokenizer.model beside them.",

@@ -13,7 +13,9 @@ EXTRA = "extra"
 TOKENIZER_FILES = ("tokenizer_config.json", "special_tokens_map.json")
 _GGUF_ROLES = {
     **{role: role for role in ("bos", "eos", "cls", "mask", "eot", "eom")},
-    "padding": "pad", "unknown": "unk", "seperator": "sep",  # The last is GGUF's own spelling.
+    "padding": "pad",
+    "unknown": "unk",
+    "seperator": "sep",  # The last is GGUF's own spelling.
 }
 
 
@@ -66,18 +68,14 @@ def _numbered_tokens(configs: Configs, base: VocabularyFile | None) -> Iterator[
 
 
 def special_tokens(configs: Configs, vocabulary: Vocabulary) -> tuple[SpecialToken, ...]:
-    added = {token.content: id for id, token in vocabulary.added.items()}
-
-    def id_of(token: str) -> int | None:
-        # Most are added tokens, which spares indexing the whole vocabulary.
-        return added[token] if token in added else vocabulary.id_of(token)
-
-    found = [SpecialToken(role, s.value, id_of(s.value), s) for role, s in named_tokens(configs)]
+    found = [SpecialToken(role, s.value, vocabulary.id_of(s.value), s) for role, s in named_tokens(configs)]
     for role, setting in _numbered_tokens(configs, vocabulary.base):
         ids = setting.value if isinstance(setting.value, list) else [setting.value]
         found += [SpecialToken(role, vocabulary.token_of(id), id, setting) for id in ids if type(id) is int]
     if (base := vocabulary.base) and base.unk_token:
         found.append(
-            SpecialToken("unk", base.unk_token, id_of(base.unk_token), Setting(base.file, "unk", base.unk_token))
+            SpecialToken(
+                "unk", base.unk_token, vocabulary.id_of(base.unk_token), Setting(base.file, "unk", base.unk_token)
+            )
         )
     return tuple(found)

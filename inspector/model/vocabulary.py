@@ -21,6 +21,7 @@ class Vocabulary:
         self.base = files[0] if files else None
         self.spelling = self.base.spelling if self.base else Spelling()
         self.added: Mapping[int, AddedToken] = {token.id: token for token in reversed(added)}
+        self._added_ids = {token.content: id for id, token in self.added.items()}
         self._special = {*special, *(token.content for token in added if token.special)}
         self._kinds = {id: kind for file in reversed(files) for id, kind in file.kinds.items()}
         self._other_files: dict[int, str] = {}
@@ -53,7 +54,9 @@ class Vocabulary:
         return None if index is None else self.tokens[index]
 
     def id_of(self, token: str) -> int | None:
-        return self.by_token.get(token)
+        # Most questions are about added tokens, which spares indexing the whole vocabulary.
+        id = self._added_ids.get(token)
+        return self.by_token.get(token) if id is None else id
 
     @cached_property
     def by_token(self) -> Mapping[str, int]:
