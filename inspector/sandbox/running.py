@@ -1,9 +1,8 @@
 """`generate` and `score`: what the commands and the Sandbox page both call."""
 
 import secrets
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from inspector.access import Access
@@ -11,15 +10,16 @@ from inspector.engines import Engine, open_engine
 from inspector.errors import BadInput, InspectorError
 from inspector.model import Model
 from inspector.sandbox import endings, requests
-from inspector.sandbox.backend import Backend, Prompt, Reading, Request, Sampling, Started, Stopped
+from inspector.sandbox.backend import Backend, Prompt, Request, Sampling
 from inspector.sandbox.line import LINE
 from inspector.sandbox.local import LocalBackend, open_local, require_rows
 from inspector.sandbox.plan import Setup
 from inspector.sandbox.prompts import is_server
-from inspector.sandbox.results import Run, Step, step_of
-from inspector.sandbox.trial import Fork, Interrupted, Observer, Trial
+from inspector.sandbox.recording import record
+from inspector.sandbox.results import Run, Step
+from inspector.sandbox.trial import Fork, Observer, Trial
 from inspector.sandbox.weights import is_encoder_decoder, why_it_cannot_generate, why_not_local
-from inspector.text import counted, without_credentials
+from inspector.text import without_credentials
 
 _NOBODY = Observer()
 _NO_NEW_TOKENS = Sampling(max_new_tokens=0)
@@ -120,7 +120,7 @@ def _run(
             steps=fork.run.steps[: fork.at] if fork else (),
         )
         observer.progress("Reading the image and the prompt" if request.prompt.image else "Reading the prompt")
-        run = _record(model, backend, request, run, observer, fork)
+        run = record(model, backend, request, run, observer, fork)
     known = [step.logprob for step in run.steps if step.logprob is not None]
     ended = run.stop_reason == "eos"
     return replace(
@@ -142,55 +142,6 @@ def _notes(model: Model, prompt: Prompt, local: bool, scoring: bool) -> Iterator
         settings = model.configs["generation_config.json"]
         if unused := [key for key, value in neutral.items() if settings.get(key) not in (None, value)]:
             yield f"generation_config.json sets {', '.join(unused)}, which the sandbox does not apply."
-
-
-def _record(model: Model, backend: Backend, request: Request, run: Run, observer: Observer, fork: Fork | None) -> Run:
-    """Reads the steps. A failure before the first is raised; after it, it ends the run."""
-    steps, times = list(run.steps), []
-    stopped, error = Stopped("stopped"), None
-    try:
-        observer.began(run)
-        with closing(backend.steps(request)) as events:
-            for event in events:
-                observer.poll()
-                if isinstance(event, Started):
-                    observer.began(run := replace(run, prompt_ids=event.prompt_ids, image_ids=event.image_ids))
-                elif isinstance(event, Reading):
-                    step = step_of(event, model.vocabulary)
-                    if fork and len(steps) == fork.at < len(fork.run.steps) and step.logprob is None:
-                        step = _from_rivals(step, fork.run.steps[fork.at])
-                    steps.append(step)
-                    times.append(time.perf_counter())
-                    observer.stepped(step)
-                elif event:
-                    stopped = event
-    except (Interrupted, KeyboardInterrupt):
-        pass
-    except InspectorError as failure:
-        if not times:
-            raise
-        error = str(failure)
-    message = endings.stop_message(stopped.reason, steps)
-    if error:
-        message = f"It broke off after {counted(len(steps), 'token')}. {error}"
-    elif run.sampling is None and stopped.reason == "length":
-        message = f"Scored {counted(len(steps), 'token')}."
-    elapsed = times[-1] - times[0] if times and run.sampling else 0
-    return replace(
-        run,
-        steps=tuple(steps),
-        stop_reason=stopped.reason,
-        stop_message=f"{message} {stopped.detail}" if stopped.detail else message,
-        error=error,
-        tokens_per_second=(len(times) - 1) / elapsed if elapsed else None,
-        reused_tokens=stopped.reused,
-    )
-
-
-def _from_rivals(step: Step, replaced: Step) -> Step:
-    """A server may not score the token that a branch forces, but it did list that position's rivals."""
-    rank, rival = next(((n, rival) for n, rival in enumerate(replaced.top, 1) if rival.id == step.id), (None, None))
-    return replace(step, logprob=rival.logprob if rival else None, rank=rank, top=replaced.top)
 
 
 def _text(model: Model, engine: Engine, steps: Sequence[Step]) -> str:
