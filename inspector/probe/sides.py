@@ -1,5 +1,6 @@
 """The two things compared: the server, and a reference that is this machine or a second server."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -156,7 +157,11 @@ class LocalSide(Side):
                 raise BadInput("The local weights were left out.")
             if reason := why_not_local(self._model):
                 # Its next step is for the sandbox.
-                cause = "GGUF weights are not loaded here" if self._model.file("gguf") else reason.partition(". ")[0]
+                cause = (
+                    "GGUF weights are not loaded here"
+                    if self._model.file("gguf")
+                    else re.split(r", so |\. ", reason)[0]
+                )
                 raise BadInput(
                     f"{cause.rstrip('.')}.",
                     "Name a model that has safetensors, or a server that works as the reference.",

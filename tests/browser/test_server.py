@@ -60,9 +60,12 @@ def test_a_visitor_chooses_among_the_listed_servers(visit, mock):
     with serve(environment={variable("public"): "on", variable("servers"): listed}) as public:
         page = visit("server", on=public, model="example:made-up")
         expect(page.get_by_role("textbox", name="Server", exact=True)).to_have_count(0)
+        page.get_by_role("combobox", name="Reference").click()
+        page.get_by_role("option", name=hosted.url).click()
         page.get_by_role("button", name="Probe").click()
         expect(page.locator(".st-key-server_layers")).to_contain_text("IDs of plain text: agrees")
         page.get_by_role("combobox", name="Engine").click()
+        expect(page.get_by_role("option")).to_contain_text([hosted.url.removeprefix("http://")])
         assert "hunter2" not in page.content()
 
 

@@ -6,6 +6,8 @@ from inspector.probe.running import probe
 from inspector.report.plain import to_json
 from tests.support.mock_servers.hosting import HANG_UP, Reply
 
+pytest_plugins = ["tests.support.mock_servers.fixtures"]
+
 KINDS = ("vllm", "sglang", "tgi", "openai")
 OTHER_TEMPLATE = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}"
 OWN_TEMPLATE = (

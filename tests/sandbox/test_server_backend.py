@@ -144,6 +144,12 @@ def test_llama_server_loses_no_token_inside_a_character(real, smol, access, text
     assert [token.id for token in server.complete(Ask(text=body["prompt"], max_tokens=count)).tokens] == expected
 
 
+def test_llama_server_scores_every_token_of_a_character(real, smol, access):
+    run = score(smol, access, Trial("🦊🦊🦊", real))
+    assert (run.error, len(run.steps)) == (None, 8) and all(step.top for step in run.steps)
+    assert [step.rank for step in run.steps[-2:]] == [1, 1]
+
+
 def test_llama_server_as_a_plain_api_keeps_the_text_whole(real, smol, access):
     run = generate(smol, access, Trial("Repeat: 🦊🦊🦊🦊", f"{real}/v1#api=openai", sampling=few(6)))
     assert run.text == "🦊🦊"

@@ -17,6 +17,8 @@ from inspector.errors import BadInput, NotAllowed
 from tests.support.llama_server import llama_server
 from tests.support.mock_servers.hosting import HANG_UP, Reply, hosting
 
+pytest_plugins = ["tests.support.mock_servers.fixtures"]
+
 KEY = "sk-not-a-real-key"
 
 

@@ -14,6 +14,8 @@ from tests.support.mock_servers import dialects
 from tests.support.mock_servers.hosting import Reply
 from tests.support.mock_servers.toy import best
 
+pytest_plugins = ["tests.support.mock_servers.fixtures"]
+
 WITH_IDS = ("vllm", "sglang", "tgi")
 ALL = (*WITH_IDS, "openai")
 HELLO = [{"role": "user", "content": "Hello"}]

@@ -7,6 +7,7 @@ them all. Most of this module is about getting those tokens back.
 import json
 import random
 from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, pairwise
@@ -14,7 +15,7 @@ from typing import Any
 
 from inspector.engines.servers.connection import Connection
 from inspector.engines.servers.dialects.openai import FORCING_BIAS, Listing, OpenAi
-from inspector.engines.servers.failures import ServerUnreachable
+from inspector.engines.servers.failures import ServerError, ServerRefused, ServerUnreachable
 from inspector.engines.servers.records import (
     Ask,
     ChatPrompt,
@@ -33,6 +34,10 @@ from inspector.engines.servers.server import Stream, described
 _LONGEST_GAP_BYTES = 12
 # The largest seed means "choose one at random".
 _SEEDS = 2**32 - 1
+
+
+class _BrokenCharacter(ServerError):
+    """It answers 500 if its output is not UTF-8, as when that starts with a character's later bytes."""
 
 
 class LlamaCpp(OpenAi):
@@ -87,6 +92,17 @@ class LlamaCpp(OpenAi):
             "logit_bias": [] if ask.force is None else [[ask.force, FORCING_BIAS]],
             "return_tokens": True,
         }
+        try:
+            yield from self._completion(body, ask)
+        except ServerRefused as error:
+            if "Failed to parse input" not in error.detail:
+                raise
+            raise _BrokenCharacter(
+                f"{self.name} cannot send a text that holds part of a character: {error.detail.rstrip('.')}.",
+                "Continue from a whole character.",
+            ) from None
+
+    def _completion(self, body: dict[str, Any], ask: Ask) -> Stream:
         sent: list[int | None] = []
         if ask.max_tokens > 1:
             with self._events(self.connection.address.root + "/completion", body | {"stream": True}, ask) as events:
@@ -140,14 +156,17 @@ class LlamaCpp(OpenAi):
         yield _finish(answer)
 
     def next_token(self, ask: Ask) -> Completion:
-        answer = super().next_token(ask)
-        if not answer.tokens or answer.tokens[0].top or not ask.top or ask.messages or ask.image:
-            return answer
+        if ask.messages or ask.image or not ask.top:
+            return super().next_token(ask)
+        with suppress(_BrokenCharacter):
+            if (answer := super().next_token(ask)).tokens and answer.tokens[0].top:
+                return answer
         # It chose part of a character. Forcing a letter shows the same distribution.
         plain = super().next_token(replace(ask, force=self.tokenize("a", special=False)[-1]))
-        id, top = answer.tokens[0].id, plain.tokens[0].top if plain.tokens else ()
+        top = plain.tokens[0].top if plain.tokens else ()
+        id = top[0].id if top and ask.force is None else ask.force
         logprob = next((rival.logprob for rival in top if rival.id == id), None)
-        return replace(answer, tokens=(Token(id, logprob, top),))
+        return replace(plain, tokens=(Token(id, logprob, top),))
 
     def score(self, ids: Sequence[int], start: int, top: int) -> Generator[Token, None, None]:
         """It has no probabilities for a prompt, but has them for a forced token. Its cache makes each step cheap."""

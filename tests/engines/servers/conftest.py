@@ -1,1 +1,0 @@
-from tests.support.mock_servers.fixtures import mock, tiny  # noqa: F401
