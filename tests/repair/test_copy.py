@@ -59,7 +59,7 @@ def test_no_existing_folder_and_no_place_in_the_original_is_written(sound, tmp_p
     (tmp_path / "dangling").symlink_to(tmp_path / "nowhere")
     (tmp_path / "alias").symlink_to(sound.path)
     for out in (sound.path, sound / "fixed", tmp_path / "alias/fixed", tmp_path / "empty", tmp_path / "dangling"):
-        with pytest.raises(BadInput, match="already exists|inside the original"):
+        with pytest.raises(BadInput, match=r"already exists|inside the original"):
             repair.write_folder(plan, repair.take_inventory(plan), out)
 
 

@@ -78,7 +78,13 @@ def _pre_tokenized(engine: Engine, found: Trace) -> None:
     labels = {word.first: _label(engine, word) for word in found.words}
     st.session_state[_WORDS] = found.word.first
     st.pills(
-        "Choose one to follow", labels, format_func=labels.__getitem__, key=_WORDS, on_change=chosen, required=True
+        "Choose one to follow",
+        labels,
+        format_func=labels.__getitem__,
+        key=_WORDS,
+        on_change=chosen,
+        required=True,
+        wrap=True,
     )
     if found.word_count > len(found.words):
         widgets.caption(f"These are {len(labels)} of {found.word_count:,}. Click a token above to follow any other.")
