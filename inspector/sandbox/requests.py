@@ -83,6 +83,17 @@ def require_public_bounds(request: Request, access: Access) -> None:
         )
 
 
+def require_room(model: Model, request: Request) -> None:
+    """By the config, so that nothing is downloaded or loaded in vain. The worker checks again by the loaded model."""
+    window = model.configs.language_model("max_position_embeddings", "n_positions")
+    count = len(request.prompt.ids) + len(request.kept) + len(request.forced[:-1])
+    if window and type(window.value) is int and 0 < window.value < count and not is_encoder_decoder(model):
+        raise BadInput(
+            f"The model would read {count:,} tokens, and its context holds {window.value:,} ({window.place}).",
+            "Shorten the text.",
+        )
+
+
 def _needs(request: Request) -> Iterator[Feature]:
     if request.kept or request.forced:
         yield "branch" if request.sampling.max_new_tokens else "score"

@@ -101,6 +101,8 @@ def _run(
     if local:
         # Before the download, too.
         require_rows(model, request.prompt.ids, model.sizes.embedding_rows.value)
+        if not trial.setup.overrides:
+            requests.require_room(model, request)
     family, notes = requests.watched_ids(model, trial.watch, model.sizes.outputs.value)
     with _backend(model, access, engine, trial.setup, observer) as backend:
         if isinstance(backend, LocalBackend):
