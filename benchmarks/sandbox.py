@@ -20,7 +20,8 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,"
 STREAMED_TOKENS = 128
 # The time at which each batch of chips is drawn, until the run has ended.
-_WATCH_CHIPS = """(tokens) => new Promise((resolve) => {
+_WATCH_CHIPS = """(tokens) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("The run did not reach its last token.")), 120000);
     const seen = [];
     new MutationObserver(() => {
         const count = Number(tokens.dataset.steps);
