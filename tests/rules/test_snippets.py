@@ -1,10 +1,11 @@
 import ast
 import shutil
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.model import open_model
+from inspector.model import find_source, open_model
 from inspector.rules import snippets
 from tests.support.models import GPT2
 from tests.support.rules import assert_reproduces, finding, run_lines
@@ -25,7 +26,13 @@ def test_a_token_and_a_folder_that_look_like_code(scratch, tmp_path):
 def test_a_hub_model_is_pinned_to_its_commit(access):
     model = open_model(GPT2, access)
     assert f"{GPT2!r}, revision={model.source.revision!r}" in snippets.load_tokenizer(model)
-    assert "subfolder='onnx'" in snippets.load_tokenizer(open_model(f"{GPT2}/onnx", access))
+
+
+def test_a_subfolder_is_loaded(access):
+    source = find_source(GPT2, access)
+    files = {name: replace(file, path=f"inner/{name}") for name, file in source.files.items()}
+    model = replace(open_model(GPT2, access), source=replace(source, files=files))
+    assert f"{GPT2!r}, subfolder='inner', revision=" in snippets.load_tokenizer(model)
 
 
 def test_the_home_folder_is_not_spelled_out(sound, access, tmp_path, monkeypatch):

@@ -89,7 +89,10 @@ def _texts(model: Model) -> list[str]:
     texts += [f"a{chr(code)}b" for code in range(0x20)]
     # A special token need not come back as text, and SentencePiece cannot tell its mark for a space from a space.
     marks = {special.token for special in model.special_tokens if special.token and special.token.strip()}
-    marks |= {"▁"} if model.vocabulary.spelling.style == "metaspace" else set()
+    if model.vocabulary.spelling.style == "metaspace":
+        marks.add("▁")
+        # A text of spaces alone only shows how each engine treats the space that it puts first.
+        texts = [text for text in texts if text.strip(" ")]
     return [text for text in texts if not any(mark in text for mark in marks)]
 
 

@@ -1,5 +1,3 @@
-import itertools
-
 import pytest
 
 from tests.support.models import T5
@@ -13,10 +11,11 @@ from tests.support.rules import (
 )
 
 RULE = "added-token-missing"
+BOTH = ("tokenizer.json", "tokenizer_config.json")
 OLD_TOKENS = {"<|endoftext|>": 400, "<|im_start|>": 401, "<|im_end|>": 402, "<|pad|>": 403}
 
 
-@pytest.mark.parametrize("has, lacks", itertools.permutations(["tokenizer.json", "tokenizer_config.json"]))
+@pytest.mark.parametrize("has, lacks", [BOTH, BOTH[::-1]])
 def test_a_token_in_one_file_only(scratch, has, lacks):
     model = scratch().with_token("<|tool|>", 404, [has])
     found = finding(RULE, model, quick=True)
