@@ -72,7 +72,7 @@ def added_tokens(model: Model, engine: Engine | None) -> list[AddedRow]:
     for (token, declarations), id in zip(entries.items(), loaded, strict=True):
         declared = {entry.file: entry.id for entry in declarations}
         flags = tuple(flag for flag in FLAGS if any(getattr(entry, flag) for entry in declarations))
-        ids = set(declared.values()) or {model.vocabulary.id_of(token)}
+        ids: set[int | None] = set(declared.values()) or {model.vocabulary.id_of(token)}
         rows.append(AddedRow(token, declared, id, flags, _trouble(model, ids, id, engine)))
     return sorted(rows, key=lambda row: (row.trouble is None, min(row.declared.values(), default=row.loaded or 0)))
 

@@ -46,7 +46,7 @@ class Request:
 
 
 def ask(model: Model) -> Request:
-    labels = {goal or "none": label for label, goal in _GOALS.items()}
+    labels: dict[str, str] = {goal or "none": label for label, goal in _GOALS.items()}
     asked = st.query_params.get("for", st.session_state.get("_goal", "none"))
     st.session_state.setdefault("goal", labels.get(asked, labels["none"]))
     label = st.segmented_control("What are you about to do?", list(_GOALS), key="goal", required=True)

@@ -11,9 +11,8 @@ _MOST_TOKENS_IN_A_CELL = 6
 def draw_pipeline(model: Model) -> None:
     widgets.heading("Pipeline")
     named = model.configs.tokenizer_class
-    widgets.paragraph(
-        f"{pipeline.kind(model)}.", *(["Its config names the class", widgets.code(named)] if named else [])
-    )
+    said = widgets.joined("Its config names the class", widgets.code(named)) if named else ""
+    widgets.paragraph(f"{pipeline.kind(model)}.", said)
     if base := model.vocabulary.base:
         steps = pipeline.pipeline(base)
         rows = ((step.stage, widgets.code(step.name), widgets.muted(step.settings)) for step in steps)
