@@ -47,7 +47,7 @@ class Trial:
 
 def find_remedies(
     causes: Sequence[Cause], probes: Sequence[Probe], progress: Progress
-) -> dict[int, tuple[Remedy, Trial]]:
+) -> dict[int, tuple[Remedy | None, Trial]]:
     """By the cause's position. A remedy settles the cause's example, and leaves fewer of the probes differing."""
     wanted: dict[Trial, list[int]] = {}
     for n, cause in enumerate(causes):
@@ -55,7 +55,7 @@ def find_remedies(
         for side, other in ((best.b, best.a), (best.a, best.b)) if best.hit.symptom.matters else ():
             for trial in _trials(side, other, cause.stage):
                 wanted.setdefault(trial, []).append(n)
-    found: dict[int, tuple[Remedy, Trial]] = {}
+    found: dict[int, tuple[Remedy | None, Trial]] = {}
     tried = 0
     for trial, positions in wanted.items():
         if (unsettled := [n for n in positions if n not in found]) and (tried := tried + 1) <= _MOST_TRIALS:
@@ -87,13 +87,14 @@ def _trials(side: Side, other: Side, stage: Stage | None) -> Iterator[Trial]:
         yield Trial(side, arguments=(("from_slow", True),))
 
 
-def _attempt(trial: Trial, causes: dict[int, Cause], probes: Sequence[Probe]) -> list[tuple[int, Remedy]]:
+def _attempt(trial: Trial, causes: dict[int, Cause], probes: Sequence[Probe]) -> list[tuple[int, Remedy | None]]:
     assert isinstance(trial.side.engine, WorkerEngine)
     try:
         engine = Reloaded(trial.side.engine, trial.loader, dict(trial.arguments))
     except WorkerError:
         return []
-    changed, texts, found = Side(trial.side.name, engine), [probe.text for probe in probes], []
+    changed, texts = Side(trial.side.name, engine), [probe.text for probe in probes]
+    found: list[tuple[int, Remedy | None]] = []
     try:
         for n, cause in causes.items():
             best = cause.best
@@ -108,6 +109,9 @@ def _attempt(trial: Trial, causes: dict[int, Cause], probes: Sequence[Probe]) ->
                 rest = f"{now:,} of the probes still differ, down from {was:,}" if now else "on all the probes tried"
                 outcome = f"Loaded as follows, {changed.name} agrees with {other.name} on this example, and {rest}."
                 found.append((n, Remedy(changed.name, trial.code, outcome)))
+            elif best.hit.question.decode and trial.setting:
+                # The tidying is the cause, but switching it would part the engines on other texts.
+                found.append((n, None))
     finally:
         engine.close()
     return found

@@ -59,11 +59,11 @@ def test_one_entry_that_differs_between_the_files(scratch, access):
 
 
 @pytest.mark.slow
-def test_a_setting_is_named_by_the_argument_that_settles_it(scratch, access):
+def test_an_argument_that_breaks_more_than_it_settles_is_named_and_not_advised(scratch, access):
     folder = scratch(BERT).update("tokenizer_config.json", clean_up_tokenization_spaces=True)
     result = diff_model(folder.open(), ["tokenizers", "transformers4-slow"], access, text="it ' s")
     found = next(found for found in result.differences if found.stage == "decoder")
-    assert found.setting == "clean_up_tokenization_spaces" and "use_fast=False" in found.remedy.code
+    assert found.setting == "clean_up_tokenization_spaces" and found.remedy is None
 
 
 def test_the_other_engines_go_on_when_one_cannot_be_built(sound, visitor, tmp_path):
