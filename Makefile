@@ -33,6 +33,7 @@ bench: install
 
 docs: install
 	$(BIN)/python -m scripts.write_docs
+	$(BIN)/python -m inspector.rules.reference docs/rules.md
 
 screenshot: install
 	$(BIN)/python -m scripts.take_screenshot

@@ -1,0 +1,83 @@
+"""What must hold on every page: it works on real models, tokens stay text, and it is accessible."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from benchmarks.browser import settle
+from inspector.ui.navigation import PAGES
+from tests.support.models import BART, BERT, GPT2, SMOL, T5, XLMR
+
+PATHS = [path for path in PAGES if path]
+MARKUP = [
+    "<script>alert(1)</script>",
+    "<img src=x onerror=alert(2)>",
+    "![](/seen.png)",
+    "[red]:red[x]",
+    "=CMD()",
+    "\x1b[31m",
+]
+# The parts that we draw: our HTML and our components. Streamlit answers for its own widgets.
+OURS = {"include": [['[data-testid="stHtml"]'], ['[data-testid="stBidiComponentIsolated"]']]}
+
+
+def walk(page):
+    """Through the menu, as a user goes."""
+    for path in PATHS:
+        page.get_by_test_id("stSidebar").get_by_role("link", name=PAGES[path].title).click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(PAGES[path].title)
+        settle(page)
+        yield path
+
+
+def test_the_urls_are_fixed():
+    fixed = "overview explain chat-template playground vocabulary id-map slow-vs-fast compare sandbox server"
+    assert set(PATHS) >= set(fixed.split())
+
+
+def test_with_no_model_every_page_says_what_to_do(visit):
+    page = visit()
+    for path in walk(page):
+        assert page.locator(".ti-box").count(), path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [GPT2, T5, BERT, XLMR, BART, SMOL])
+def test_every_page_answers_for_a_real_model(visit, name):
+    page = visit("id-map", model=name)
+    for path in walk(page):
+        assert page.locator(".ti-answer").count(), path
+        assert not page.get_by_role("alert").all_inner_texts(), path
+
+
+def test_tokens_stay_text(visit, scratch):
+    folder = scratch()
+    for id, token in enumerate(MARKUP, 404):
+        folder.with_token(token, id)
+    template = "".join(MARKUP) + folder.json("tokenizer_config.json")["chat_template"]
+    folder.update("tokenizer_config.json", chat_template=template, pad_token=MARKUP[2], tokenizer_class=MARKUP[1])
+    text = " ".join(MARKUP)
+    queries = {
+        "vocabulary": {"id": 404},
+        "playground": {"text": text},
+        "slow-vs-fast": {"text": text},
+        "compare": {"with": "example:made-up"},
+        "sandbox": {"prompt": text},
+    }
+    for path in PATHS:
+        page = visit(path, model=folder, **queries.get(path, {}))
+        assert not page.locator("img[src='x'], img[src*='seen.png'], [data-testid=stMain] script").count(), path
+        if path not in ("explain", "server", "sandbox"):
+            expect(page.get_by_text(MARKUP[0]).first, path).to_be_attached()
+        page.close()
+
+
+@pytest.mark.parametrize(("width", "dark"), [(1440, False), pytest.param(390, True, marks=pytest.mark.slow)])
+def test_nothing_serious_for_axe_and_nothing_clipped(visit, width, dark):
+    for path in PAGES:
+        page = visit(path, width=width, dark=dark, **({"model": "example:made-up"} if path else {}))
+        violations = Axe().run(page, OURS).response["violations"]
+        serious = [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+        assert not serious, path
+        assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), path
+        page.close()
