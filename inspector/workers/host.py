@@ -8,6 +8,7 @@ generator), then one {"result"} or {"error"}. The method `__init__` constructs t
 {"error"} for an input on which the library raises.
 """
 
+import gc
 import importlib.util
 import json
 import os
@@ -57,9 +58,15 @@ def construct(script: str, params: dict[str, Any]) -> Any:
     spec = importlib.util.spec_from_file_location("worker", script)
     assert spec and spec.loader
     module = sys.modules["worker"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.Service.each = staticmethod(each)
-    return module.Service(**params)
+    # Importing and loading make millions of objects that all stay, so collecting among them is wasted.
+    gc.disable()
+    try:
+        spec.loader.exec_module(module)
+        module.Service.each = staticmethod(each)
+        return module.Service(**params)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def main() -> None:
