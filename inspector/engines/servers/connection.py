@@ -3,6 +3,7 @@
 import base64
 import functools
 import json
+import re
 import threading
 import time
 from collections.abc import Generator, Iterator
@@ -17,6 +18,7 @@ import httpx2
 from inspector.access import Access
 from inspector.engines.servers.address import Address
 from inspector.engines.servers.failures import ServerDenied, ServerError, ServerLacks, ServerRefused, ServerUnreachable
+from inspector.errors import NotAllowed
 from inspector.settings import MB, settings, variable
 from inspector.text import printable, quoted, without_credentials
 from inspector.version import __version__
@@ -26,6 +28,8 @@ _BUSY = (429, 502, 503, 504)
 _CONNECT_SECONDS = 10.0
 _LONGEST_ERROR = 64_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+# TGI fetches these, on its OpenAI routes too, where it cannot be told from another server.
+_LINKED_IMAGE = re.compile(r"!\[\]\((?!data:image/)")
 _slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 _slots_lock = threading.Lock()
 
@@ -120,11 +124,16 @@ class Connection:
 
     def _accepted(self, url: str, body: Any, seconds: float) -> httpx2.Response:
         """Only a request that got no answer, or was turned away as busy, is sent again."""
+        content = None if body is None else json.dumps(body)
+        if self.public and _LINKED_IMAGE.search(content or ""):
+            raise NotAllowed(
+                "A server may fetch the image that this text links with `![](`.", "Upload the image instead."
+            )
         client = _client(urlsplit(url).hostname not in _LOOPBACK)
         request = client.build_request(
             "GET" if body is None else "POST",
             url + (f"?{self.address.query}" if self.address.query else ""),
-            content=None if body is None else json.dumps(body),
+            content=content,
             headers=self._headers | ({} if body is None else {"content-type": "application/json"}),
             timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
         )

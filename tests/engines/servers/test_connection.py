@@ -192,6 +192,17 @@ def test_a_visitor_cannot_make_tgi_fetch_a_link(mock, tiny, visitor):
     assert len(hosted.requests) == before
 
 
+@pytest.mark.parametrize(("listed", "typed"), [("/v1", "/v1"), ("", "#api=openai")])
+def test_nor_through_the_openai_routes(mock, tiny, visitor, listed, typed):
+    hosted = mock("tgi")
+    server = connect(hosted.url + typed, tiny, replace(visitor, servers=(hosted.url + listed,)))
+    before = len(hosted.requests)
+    with pytest.raises(NotAllowed):
+        server.complete(Ask(text=f"![]({hosted.url}/cat.png)"))
+    assert (server.kind, len(hosted.requests)) == ("openai", before)
+    assert server.complete(Ask(text="detect cat", image=b"\x89PNG")).finish
+
+
 def test_llama_server_with_a_key(tiny, access, keyed):
     """It lists its models to anyone, so it must not pass for a plain API that cannot tokenize."""
     with llama_server("--api-key", KEY, kind="Q8_0") as server:

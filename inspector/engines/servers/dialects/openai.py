@@ -45,7 +45,8 @@ class OpenAi(Server):
             **self._served,
             "max_tokens": ask.max_tokens,
             "temperature": ask.temperature,
-            "top_p": ask.top_p,
+            # It changes nothing in a greedy run, and a TGI behind these routes refuses a top-p of 1.
+            **({"top_p": ask.top_p} if ask.temperature else {}),
             "stream": True,
             "stream_options": {"include_usage": True},
             **({} if ask.seed is None else {"seed": ask.seed}),

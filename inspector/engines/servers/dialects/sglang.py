@@ -54,7 +54,7 @@ class Sglang(OpenAi):
         return ChatPrompt(tuple(token_ids(self._post("/tokenize", {**self._served, "messages": messages})["tokens"])))
 
     def _extras(self, ask: Ask) -> dict[str, Any]:
-        extras = {"top_k": ask.top_k or -1, "min_p": 0.0, "repetition_penalty": 1.0}
+        extras = {"top_k": ask.top_k or -1, "top_p": ask.top_p, "min_p": 0.0, "repetition_penalty": 1.0}
         if ask.constraint and ask.constraint[0] == "json-schema":
             raise ServerLacks(f"A JSON schema cannot be sent to {self.name} with an image.", "Leave one out.")
         return extras | ({"regex": ask.constraint[1]} if ask.constraint else {})

@@ -22,7 +22,6 @@ from inspector.engines.servers.records import (
 )
 from inspector.engines.servers.server import Stream, described
 from inspector.engines.servers.text_prompts import spellings
-from inspector.errors import NotAllowed
 
 
 class Tgi(OpenAi):
@@ -48,19 +47,13 @@ class Tgi(OpenAi):
         return covering[0], len(entries) - covering[-1] - 1
 
     def _entries(self, text: str) -> Any:
-        self._refuse_links(text)
         return self._post("/tokenize", {"inputs": text})
-
-    def _refuse_links(self, *texts: object) -> None:
-        if self.connection.public and any("![](" in str(text) for text in texts):
-            raise NotAllowed("TGI would fetch the image that this text links with `![](`.", "Upload the image instead.")
 
     def _tokenize(self, text: str, special: bool) -> list[int]:
         ids = _ids(self._entries(text))
         return ids if special else ids[self._added[0] : len(ids) - self._added[1]]
 
     def _render(self, messages: list[Message]) -> ChatPrompt:
-        self._refuse_links(*messages)
         answer = self._post("/chat_tokenize", {**self._served, "messages": messages})
         return ChatPrompt(tuple(_ids(answer["tokenize_response"])), str(answer["templated_text"]))
 
@@ -80,7 +73,6 @@ class Tgi(OpenAi):
         return {"top_p": ask.top_p if ask.top_p < 1 else None}
 
     def _generate(self, ask: Ask) -> Stream:
-        self._refuse_links(ask.text, *ask.messages)
         if ask.messages or (ask.image and self.model.chat_template):
             yield from super()._generate(ask)
             return

@@ -45,7 +45,7 @@ class Vllm(OpenAi):
 
     def _extras(self, ask: Ask) -> dict[str, Any]:
         # Whatever is left out is taken from the model's generation_config.json.
-        extras: dict[str, Any] = {"top_k": ask.top_k or -1, "min_p": 0.0, "repetition_penalty": 1.0}
+        extras: dict[str, Any] = {"top_k": ask.top_k or -1, "top_p": ask.top_p, "min_p": 0.0, "repetition_penalty": 1.0}
         if ask.constraint:
             kind, text = ask.constraint
             key, value = ("regex", text) if kind == "regex" else ("json", json.loads(text))
