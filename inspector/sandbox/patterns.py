@@ -69,7 +69,7 @@ def constraint_of(regex: str | None, json_schema: str | None, file: str = "The J
     return Constraint("json-schema", json_schema)
 
 
-def _spec(folder: Path | None = None, owner: str = "") -> workers.Spec:
+def _spec(owner: str, folder: Path | None = None) -> workers.Spec:
     setup = {"job": "patterns", "tokenizer_file": str(folder / "tokenizer.json") if folder else ""}
     return workers.Spec("The pattern", SCRIPT, setup, owner=owner)
 
@@ -81,7 +81,7 @@ def matching_ids(model: Model, pattern: str) -> list[int]:
     params = {"pattern": pattern, "texts": list(map(readable, vocabulary.all_bytes))}
     try:
         with hearing_refusals():
-            places = workers.call(_spec(), "matching", params, cpu_seconds=settings().regex_seconds)
+            places = workers.call(_spec(model.source.owner), "matching", params, cpu_seconds=settings().regex_seconds)
     except WorkerHung:
         raise past_limit(f"Matching {quoted(pattern)} takes seconds", "regex_seconds") from None
     return [vocabulary.ids[place] for place in places]
@@ -100,7 +100,7 @@ def admission(model: Model, access: Access, constraint: Constraint, prefix: str 
     ]
     stops = [token.id for token in model.special_tokens if token.role == "eos" and token.id is not None]
     pattern = {"kind": constraint.kind, "text": constraint.text}
-    with hearing_refusals(), workers.pool().lease(_spec(stage(model.source, access).folder, access.owner)) as worker:
+    with hearing_refusals(), workers.pool().lease(_spec(access.owner, stage(model.source, access).folder)) as worker:
 
         def ask(method: str, **params: Any) -> Any:
             patience = settings().regex_seconds * _SEARCH_PATIENCE

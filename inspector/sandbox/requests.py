@@ -19,6 +19,7 @@ from inspector.text import counted, quoted
 WATCH_ENDINGS = "EOS"
 READ_PER_NEW_TOKEN = 8
 """In public mode a model reads this many times `max_new_tokens`, at most, so that no turn takes long."""
+_CHARACTERS_A_TOKEN = 4
 
 
 def prompt_to_continue(model: Model, engine: Engine, trial: Trial, text: str) -> Prompt:
@@ -76,9 +77,12 @@ def require_public_bounds(request: Request, access: Access) -> None:
     most = settings().max_new_tokens
     if request.sampling.max_new_tokens > most:
         raise past_limit(f"{request.sampling.max_new_tokens:,} new tokens were asked for", "max_new_tokens")
-    if (count := len(request.prompt.ids) + len(request.kept) + len(request.forced)) > most * READ_PER_NEW_TOKEN:
+    # With an image, or on a server that cannot tokenize, only the backend encodes the prompt.
+    prompt, about = request.prompt, "" if request.prompt.ids else "about "
+    count = (len(prompt.ids) or len(prompt.text) // _CHARACTERS_A_TOKEN) + len(request.kept) + len(request.forced)
+    if count > most * READ_PER_NEW_TOKEN:
         raise LimitExceeded(
-            f"The text has {count:,} tokens, and a visitor's model reads {most * READ_PER_NEW_TOKEN:,}.",
+            f"The text has {about}{count:,} tokens, and a visitor's model reads {most * READ_PER_NEW_TOKEN:,}.",
             "Shorten it, or run Tokenizer Inspector on your own machine.",
         )
 

@@ -128,6 +128,8 @@ def _run(
     return replace(
         run,
         text=_text(model, engine, run.steps[:-1] if ended else run.steps),
+        # Visitors share a worker, and the count would tell how the last one's prompt began.
+        reused_tokens=None if access.public and not access.owner else run.reused_tokens,
         total_logprob=sum(known) if len(known) == len(run.steps) else None,
         warnings=() if scoring else tuple(endings.warnings(model, run.steps, backend.stop_ids, ended)),
     )
