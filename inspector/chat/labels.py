@@ -52,7 +52,7 @@ def _row(pasted: str, key: str) -> list[int]:
     require_short_text(pasted, f"`{key}`")
     if keyed := re.search(rf"\b{key}\b\W{{0,12}}?(?:tensor\(|array\()?(\[[^A-Za-z]*\])", pasted):
         pasted = keyed[1]
-    if re.search(r"\]\s*,?\s*\[", pasted):
+    if re.search(r"\][\s,]*\[", pasted):
         raise BadInput(f"`{key}` holds a batch of several examples.", f"Paste one: `batch['{key}'][0].tolist()`.")
     return parse_ids(pasted)
 

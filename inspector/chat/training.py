@@ -115,10 +115,15 @@ def usual_response_marker(template: Template) -> str:
     return (marker[:kept] if kept > 0 else marker).strip(" ")
 
 
+def _searchable(ids: Sequence[int]) -> str:
+    """As text, since comparing a long marker at every position takes quadratic time."""
+    return "".join(f"({id})" for id in ids)
+
+
 def check_response_marker(engine: Engine, text: str, ids: Sequence[int], marker: str) -> ResponseMarker:
     alone = tuple(encode_ids(engine, marker, special=False))
     at = text.find(marker)
     covering = token_spans(engine, text, ids, [(at, at + len(marker))]) if at >= 0 else []
-    in_ids = sum(tuple(ids[start : start + len(alone)]) == alone for start in range(len(ids))) if alone else 0
+    in_ids = _searchable(ids).count(_searchable(alone)) if alone else 0
     in_context = tuple(ids[slice(*covering[0])]) if covering else None
     return ResponseMarker(marker, alone, in_context, text.count(marker), in_ids)
