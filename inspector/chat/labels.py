@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from inspector.chat.remarks import Remark
-from inspector.chat.stopping import stop_lists
+from inspector.chat.stopping import listed_stop_ids, stop_lists
 from inspector.engines.class_tokens import loaded_token
 from inspector.engines.encoding import parse_ids
 from inspector.errors import BadInput
@@ -58,8 +58,7 @@ def _row(pasted: str, key: str) -> list[int]:
 
 
 def declared_stop_ids(model: Model) -> list[int]:
-    ids = (id for each in stop_lists(model) if each.kind != "unread" for _, id in each.tokens)
-    return [id for id in dict.fromkeys(ids) if id is not None]
+    return listed_stop_ids(stop_lists(model))
 
 
 def cover(model: Model, ids: Sequence[int], labels: Sequence[int], stop_ids: Collection[int]) -> Coverage:

@@ -1,6 +1,7 @@
 """The token that ends the assistant's turn, against the tokens at which each reader of the files stops."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
@@ -121,6 +122,11 @@ def stop_lists(model: Model, engine: Engine | None = None) -> tuple[StopList, ..
     eos = loaded_token(model, "eos", engine)
     file = eos.file if eos else "tokenizer_config.json"
     return (*found, StopList("tokenizer", file, "eos_token", ((eos.token, eos.id),) if eos else ()))
+
+
+def listed_stop_ids(lists: Iterable[StopList]) -> list[int]:
+    """Each ID at which some reader stops, once."""
+    return list(dict.fromkeys(id for each in lists if each.kind != "unread" for _, id in each.tokens if id is not None))
 
 
 def _strings(model: Model, file: str) -> tuple[str, ...]:

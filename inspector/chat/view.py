@@ -7,7 +7,7 @@ from inspector.chat.markers import Encoded, MarkerFinder, encode_markers
 from inspector.chat.remarks import Remark
 from inspector.chat.samples import TOOLS, Conversation, Template
 from inspector.chat.spans import Span, infer_assistant_spans, token_spans
-from inspector.chat.stopping import Stopping, find_stopping, is_end_of_turn
+from inspector.chat.stopping import Stopping, find_stopping, is_end_of_turn, listed_stop_ids
 from inspector.engines import Engine
 from inspector.engines.chat import Rendered, TemplateFailed
 from inspector.engines.encoding import encode_ids
@@ -52,9 +52,8 @@ class ChatView:
         """The end of a turn first, then every token at which some file stops."""
         if self.stopping is None:
             return []
-        ids = [marker.id for marker in self.stopping.closing[:1]]
-        ids += [id for each in self.stopping.lists if each.kind != "unread" for _, id in each.tokens]
-        return [id for id in dict.fromkeys(ids) if id is not None]
+        end = [marker.id for marker in self.stopping.closing[:1] if marker.id is not None]
+        return list(dict.fromkeys([*end, *listed_stop_ids(self.stopping.lists)]))
 
     @property
     def verdict(self) -> Remark:

@@ -25,13 +25,13 @@ TrustRemoteCode = Annotated[
 ]
 
 
-def opened(name: str, trust_remote_code: bool = False, *, say_notes: bool = True) -> tuple["Model", Access]:
+def opened(name: str, trust_remote_code: bool = False) -> tuple["Model", Access]:
     from inspector.credentials import own_access
     from inspector.model import open_model
 
     access = own_access(trust_remote_code=trust_remote_code)
     model = open_model(name, access, progress)
-    for note in model.notes if say_notes else ():
+    for note in model.notes:
         progress(note, lasting=True)
     return model, access
 

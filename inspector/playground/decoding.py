@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inspector.chat.labels import IGNORED
 from inspector.engines import Engine, Failure
 from inspector.engines.encoding import encode_ids
 from inspector.errors import EngineUnavailable
 from inspector.playground.changes import Changes, compare
 from inspector.text import counted, listed
-
-IGNORED_LABEL = -100
 
 
 @dataclass(frozen=True)
@@ -91,5 +90,5 @@ def _verdict(engine: str, whole: Decoded, skipping: Decoded, streamed: Decoded) 
 def _about_lacking(ids: Sequence[int]) -> str:
     if not ids:
         return ""
-    label = f" {IGNORED_LABEL} marks a label to ignore: drop it before decoding." if IGNORED_LABEL in ids else ""
+    label = f" {IGNORED} marks a label to ignore: drop it before decoding." if IGNORED in ids else ""
     return f" There is no token for {listed(map(str, ids))}.{label}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.access import Access, Progress, quiet
+from inspector.diff.symptoms import wrapper
 from inspector.engines import Engine
 from inspector.engines.encoding import encode_ids
 from inspector.formats.spelling import BYTE_TOKEN, utf8
@@ -56,7 +57,7 @@ def trace(
 ) -> Trace:
     """Follows the word that holds the token at index `focus`, or else the first long word of the text."""
     plain = encode_ids(engine, text, special=False)
-    around = _around(encode_ids(engine, text, special=True) if special else plain, plain)
+    around = wrapper(encode_ids(engine, text, special=True) if special else plain, plain)
     stages = observe(engine, text, plain, access, progress)
     tokens = [token or "" for token in engine.tokens(plain)]
     words = list(_words(engine, stages, plain, tokens, len(around[0]) if around else 0))
@@ -79,15 +80,8 @@ def trace(
         word,
         steps,
         why_not,
-        around,
+        around and (tuple(around[0]), tuple(around[1])),
     )
-
-
-def _around(full: list[int], plain: list[int]) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
-    for start in range(len(full) - len(plain), -1, -1):
-        if full[start : start + len(plain)] == plain:
-            return tuple(full[:start]), tuple(full[start + len(plain) :])
-    return None
 
 
 def _steps(engine: Engine, table: Table | None, word: Word | None) -> tuple[tuple[Step, ...], str]:

@@ -17,7 +17,8 @@ from inspector.probe.replay import replay
 from inspector.probe.result import TITLES, Layer, LayerName, ProbeResult, Replay
 from inspector.probe.sides import LocalSide, OwnRequest, Pair, ServerSide, Side
 from inspector.probe.verdict import verdict
-from inspector.settings import MB, past_limit, require_short_text, settings
+from inspector.sandbox.prompts import require_sendable
+from inspector.settings import require_short_text
 from inspector.text import without_credentials
 
 _CRASH_LEAD = "the server's log, and give its error to `explain`"
@@ -92,10 +93,7 @@ def furthest_position(access: Access) -> int:
 
 
 def _own_request(model: Model, prompt: str | None, image: bytes | None, chat: bool) -> OwnRequest | None:
-    if image is not None and not image:
-        raise BadInput("The image file is empty.", "Give a PNG, JPEG or WebP file.")
-    if image and len(image) > settings().max_upload_mb * MB:
-        raise past_limit(f"The image has {len(image) // MB:,} MB", "max_upload_mb")
+    require_sendable(image)
     if not prompt and not image:
         return None
     require_short_text(prompt or "", "The prompt")

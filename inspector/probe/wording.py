@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from inspector.chat.spans import shared_start
 from inspector.model.vocabulary import Vocabulary
 from inspector.text import listed, quoted, readable
 
@@ -24,6 +25,5 @@ def spelled(vocabulary: Vocabulary, ids: Sequence[int]) -> str:
 
 def from_the_fork(a: str, b: str) -> tuple[str, str]:
     """Both texts, quoted from a little before they part."""
-    fork = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-    start = max(fork - _CONTEXT, 0)
+    start = max(shared_start(a, b) - _CONTEXT, 0)
     return quoted("…" * bool(start) + a[start:], _SHOWN), quoted("…" * bool(start) + b[start:], _SHOWN)

@@ -14,7 +14,7 @@ from inspector.plugins import collect
 from inspector.repair.draft import CannotRepair, Draft, Edits, Repair
 from inspector.repair.proof import prove
 from inspector.repair.records import Plan, Proof
-from inspector.rules import Finding, Goal, Report, all_rules, check, rule_named
+from inspector.rules import Finding, Goal, Report, check, rule_named
 
 Job = tuple[Repair, Sequence[Finding]]
 
@@ -70,7 +70,7 @@ def plan_repair(
         draft = Draft(model, name, scratch, access, progress)
         progress("Checking the original")
         chosen = [repair for repair in repairs() if _is_chosen(repair, asked, resize)]
-        needed = {rule for repair in chosen for rule in repair.rules} & {rule.name for rule in all_rules()}
+        needed = {rule for repair in chosen for rule in repair.rules}
         report = check(draft.start, access, goal=goal, only=needed, progress=progress)
         jobs = list(_jobs(chosen, report, asked))
         proof = _run(draft, jobs, prove_each=False)

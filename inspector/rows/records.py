@@ -36,10 +36,6 @@ class TensorRows:
     def untrained(self) -> IdSet:
         return self.broken | self.zero | self.copies
 
-    @property
-    def place(self) -> str:
-        return f"{self.tensor.file} → {self.tensor.name}"
-
 
 @dataclass(frozen=True, eq=False)
 class Ranking:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -163,7 +163,3 @@ class Backend(ABC):
         if reading is None:
             raise BadInput(f"{self.device} gave no token after this prompt.", "Try a shorter prompt.")
         return ids, reading
-
-    def next_tokens(self, ids: Sequence[int], lengths: Sequence[int], top: int) -> list[Reading]:
-        """The distribution after each `ids[:length]`. In rising order, each call reuses the cache of the last."""
-        return [self.next_token(Prompt("", tuple(ids[:length])), top)[1] for length in lengths]

@@ -13,6 +13,13 @@ def is_server(engine: str | None) -> bool:
     return (engine or "").startswith(("http://", "https://"))
 
 
+def require_sendable(image: bytes | None) -> None:
+    if image is not None and not image:
+        raise BadInput("The image file is empty.", "Give a PNG, JPEG or WebP file.")
+    if image and len(image) > settings().max_upload_mb * MB:
+        raise past_limit(f"The image has {len(image) // MB:,} MB", "max_upload_mb")
+
+
 def build_prompt(
     model: Model,
     engine: Engine,
@@ -27,10 +34,7 @@ def build_prompt(
     False takes a template's BOS away too, and True adds the engine's to it.
     """
     require_short_text(text, "The prompt")
-    if image is not None and not image:
-        raise BadInput("The image file is empty.", "Give a PNG, JPEG or WebP file.")
-    if image and len(image) > settings().max_upload_mb * MB:
-        raise past_limit(f"The image has {len(image) // MB:,} MB", "max_upload_mb")
+    require_sendable(image)
     shown = _as_chat(model, text, image is not None) if chat else text
     if chat and special is False and (bos := model.special("bos")) and bos.token:
         shown = shown.removeprefix(bos.token)

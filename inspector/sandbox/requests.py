@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.access import Access
+from inspector.chat.spans import shared_start
 from inspector.engines import Engine
 from inspector.engines.encoding import encode_ids
 from inspector.errors import BadInput, LimitExceeded
@@ -49,8 +50,8 @@ def text_to_score(model: Model, engine: Engine, trial: Trial) -> tuple[Prompt, t
     else:
         # Encoded together, as in training: a token may span the seam.
         ids = encode_ids(engine, prompt.text + trial.text, prompt.special)
-        shared = next((n for n, (a, b) in enumerate(zip(prompt.ids, ids, strict=False)) if a != b), len(prompt.ids))
-        prompt, scored = Prompt(prompt.text, tuple(ids[: max(shared, 1)])), ids[max(shared, 1) :]
+        seam = max(shared_start(prompt.ids, ids), 1)
+        prompt, scored = Prompt(prompt.text, tuple(ids[:seam])), ids[seam:]
     if not scored:
         raise BadInput("The text to score has no tokens.", "Give a longer text.")
     return prompt, tuple(scored)

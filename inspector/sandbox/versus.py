@@ -1,10 +1,11 @@
 """A against B: one text, run two ways."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from inspector.access import Access
+from inspector.chat.spans import shared_start
 from inspector.errors import BadInput, InspectorError
 from inspector.model import Model
 from inspector.sandbox import running
@@ -92,9 +93,8 @@ def stretch_texts(model: Model, versus: Versus, stretch: Stretch) -> list[list[s
     return [[model.vocabulary.text_of(id) if isinstance(id, int) else None for id in ids] for ids in sides]
 
 
-def _first_divergence(a: Sequence[object], b: Sequence[object]) -> int | None:
-    shorter = None if len(a) == len(b) else min(len(a), len(b))
-    return next((place for place, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), shorter)
+def _first_divergence(a: list[int | str], b: list[int | str]) -> int | None:
+    return None if a == b else shared_start(a, b)
 
 
 def _finished(run: Run) -> Run:

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from inspector import workers
 from inspector.errors import BadInput, LimitExceeded
 from inspector.model import open_model
-from inspector.sandbox.backend import Constraint, Sampling
+from inspector.sandbox.backend import Constraint, Prompt, Sampling
 from inspector.sandbox.job import Job
 from inspector.sandbox.local import open_local
 from inspector.sandbox.plan import Setup
@@ -164,7 +164,8 @@ def test_public_bounds(model, visitor, set_limits):
 
 def test_next_tokens_at_chosen_positions(model, access, plain):
     ids = list(range(10, 60))
-    readings = open_local(model, access, Setup()).next_tokens(ids, [1, 4, 50], top=3)
+    backend = open_local(model, access, Setup())
+    readings = [backend.next_token(Prompt("", tuple(ids[:length])), top=3)[1] for length in (1, 4, 50)]
     rows = plain_logprobs(plain, ids[:1], [*ids[1:], 0])[[0, 3, 49]]
     assert [[rival.id for rival in reading.top] for reading in readings] == rows.topk(3).indices.tolist()
 

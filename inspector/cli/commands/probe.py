@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from inspector.cli import options, output
+from inspector.cli.sandbox_options import read_file
 from inspector.errors import BadInput
 from inspector.text import visible
 
@@ -50,7 +51,7 @@ def probe(
         output.progress,
         reference=reference,
         prompt=prompt and options.read_text(prompt),
-        image=_read_image(image) if image else None,
+        image=read_file(image) if image else None,
         chat=chat,
         weights=weights,
         longest=longest,
@@ -62,13 +63,6 @@ def probe(
     if not result.tested_anything and not result.first_difference:
         raise BadInput(f"No layer of {result.url} could be tested.", "The result says why for each.")
     raise typer.Exit(1 if result.first_difference else 0)
-
-
-def _read_image(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"The image {path} cannot be read: {error.strerror}.", "Check the path.") from None
 
 
 def _print(result: "ProbeResult") -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal
 
 from inspector.chat.samples import ANSWER, QUESTION
-from inspector.chat.stopping import find_stopping, stop_lists
+from inspector.chat.stopping import find_stopping, listed_stop_ids, stop_lists
 from inspector.engines.chat import render_chat
 from inspector.engines.encoding import encode_ids
 from inspector.engines.servers.capabilities import succeeds
@@ -28,8 +28,7 @@ _LEAD = "the server's stop tokens, and any option that ignores EOS"
 
 def check(pair: Pair) -> Layer:
     model, vocabulary = pair.model, pair.model.vocabulary
-    listed_ids = {id: None for each in stop_lists(model) if each.kind != "unread" for _, id in each.tokens}
-    declared = [id for id in listed_ids if id is not None][:_MOST_STOPS]
+    declared = listed_stop_ids(stop_lists(model))[:_MOST_STOPS]
     closing = _closing(model)
     # Any one of these ends an answer. The other stop tokens are rarely written.
     ends = closing or declared[:1]
