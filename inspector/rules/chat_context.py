@@ -12,6 +12,7 @@ from inspector.model import Model
 from inspector.model.special import SpecialToken
 from inspector.model.templates import DEFAULT, ChatTemplate
 from inspector.rules import snippets
+from inspector.rules.files import require_readable
 from inspector.rules.findings import Evidence, Link
 from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, NotChecked
@@ -37,22 +38,11 @@ def token_of(context: Context, role: str) -> SpecialToken | None:
     return loaded_token(context.model, role, engine)
 
 
-def require_readable(model: Model, *files: str) -> None:
-    for problem in model.problems:
-        if problem.file in files and not problem.recovered:
-            raise NotChecked(f"{problem.file} cannot be read")
-
-
-def require_vocabulary(context: Context) -> None:
-    if context.model.vocabulary.base is None:
-        raise NotChecked("there is no readable vocabulary file")
-
-
 def own_template(context: Context) -> ChatTemplate | None:
     """None only if the model really has none."""
     if context.model.chat_template is None:
         gguf = [name for name in context.model.source.files if name.lower().endswith(".gguf")]
-        require_readable(context.model, "tokenizer_config.json", "chat_template.json", *catalog.TEMPLATE_FILES, *gguf)
+        require_readable(context.model, ["tokenizer_config.json", "chat_template.json", *catalog.TEMPLATE_FILES, *gguf])
     return context.model.chat_template
 
 

@@ -31,13 +31,17 @@ def require_readable(model: Model, names: Collection[str] | None = None) -> None
     """A rule cannot pass while a file that it depends on is unreadable. By default, any file that holds tokens."""
     names = names or (*ADDED_TOKEN_FILES, *catalog.vocabulary_names(), "merges.txt")
     if unreadable := [problem.file for problem in model.problems if problem.file in names and not problem.recovered]:
-        raise NotChecked(f"{listed(dict.fromkeys(unreadable))} could not be read")
+        raise NotChecked(f"{listed(dict.fromkeys(unreadable))} cannot be read")
+
+
+def require_vocabulary(model: Model) -> None:
+    if model.vocabulary.base is None:
+        raise NotChecked("there is no readable vocabulary file")
 
 
 def require_every_token(model: Model) -> None:
     """For a rule that takes an ID's absence from the files as proof that no token has it."""
-    if model.vocabulary.base is None:
-        raise NotChecked("there is no readable vocabulary file")
+    require_vocabulary(model)
     require_readable(model, ADDED_TOKEN_FILES)
     if model.configs.has_tokenizer_code and not model.file("tokenizer.json"):
         raise NotChecked("the repository's own code may add tokens that no file holds")

@@ -7,10 +7,10 @@ from inspector.model.special import named_tokens
 from inspector.ranges import IdSet
 from inspector.rules import coverage, id_space, snippets
 from inspector.rules.collisions import of_added_tokens
-from inspector.rules.files import ADDED_TOKEN_FILES, require_readable, tokens_at
+from inspector.rules.files import ADDED_TOKEN_FILES, require_readable, require_vocabulary, tokens_at
 from inspector.rules.findings import Evidence, Finding
 from inspector.rules.naming import NAMED, name_tokens, verb
-from inspector.rules.rule import Context, NotChecked, Rule
+from inspector.rules.rule import Context, Rule
 from inspector.text import counted, listed, quoted
 
 NAME = "added-token-missing"
@@ -24,8 +24,7 @@ _READERS = {
 
 def check(context: Context) -> Iterator[Finding]:
     model = context.model
-    if model.vocabulary.base is None:
-        raise NotChecked("there is no readable vocabulary file")
+    require_vocabulary(model)
     require_readable(model, ADDED_TOKEN_FILES)
     for file, missing in missing_added_tokens(model).items():
         yield _finding(context, file, missing)

@@ -5,6 +5,7 @@ from inspector.engines import Failure
 from inspector.model.special import SpecialToken
 from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
+from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Evidence, Finding, Link
 from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
@@ -17,12 +18,12 @@ _TEXT = "Hello"
 
 def check(context: Context) -> Iterator[Finding]:
     model = context.model
-    chat_context.require_readable(model, _CONFIG)
+    require_readable(model, [_CONFIG])
     wanted = {role: model.configs.get(_CONFIG, f"add_{role}_token", bool) for role in ("bos", "eos")}
     if all(value is None for value in wanted.values()):
         return
-    chat_context.require_readable(model, "tokenizer.json")
-    chat_context.require_vocabulary(context)
+    require_readable(model, ["tokenizer.json"])
+    require_vocabulary(model)
     if (frame := post_processor_frame(model)) is None:
         return
     for role, side in (("bos", frame.before), ("eos", frame.after)):

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from inspector.chat.spans import shared_start
 from inspector.model.templates import DEFAULT, ChatTemplate
 from inspector.rules import chat_context
+from inspector.rules.files import require_readable
 from inspector.rules.findings import Finding
 from inspector.rules.rule import Context, Rule
 from inspector.text import listed, quoted
@@ -20,7 +21,7 @@ def check(context: Context) -> Iterator[Finding]:
             yield _finding(context, first, differing)
     holders = ("tokenizer_config.json", "chat_template.json", "chat_template.jinja")
     if len(context.model.source.files.keys() & holders) > 1:
-        chat_context.require_readable(context.model, *holders)
+        require_readable(context.model, holders)
 
 
 def _as_jinja_reads(template: ChatTemplate) -> str:

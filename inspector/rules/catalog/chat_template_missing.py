@@ -5,6 +5,7 @@ from inspector.chat.stopping import is_end_of_turn, stop_lists
 from inspector.model import Model
 from inspector.model.templates import DEFAULT, ChatTemplate
 from inspector.rules import chat_context, snippets
+from inspector.rules.files import require_readable
 from inspector.rules.findings import Evidence, Finding
 from inspector.rules.rule import Context, Rule
 from inspector.text import listed, quoted
@@ -24,7 +25,7 @@ def check(context: Context) -> Iterator[Finding]:
     elif template.name != DEFAULT:
         yield _no_default(context, template)
     elif not model.file("gguf") and all(each.file != _CONFIG for each in model.templates):
-        chat_context.require_readable(model, _CONFIG)
+        require_readable(model, [_CONFIG])
         yield _apart(context, template)
 
 

@@ -7,6 +7,7 @@ from inspector.model import Model
 from inspector.model.templates import ChatTemplate
 from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
+from inspector.rules.files import require_vocabulary
 from inspector.rules.findings import Evidence, Finding
 from inspector.rules.naming import token_with_id, verb
 from inspector.rules.rule import Context, NotChecked, Rule
@@ -37,7 +38,7 @@ def check(context: Context) -> Iterator[Finding]:
         return
     with chat_context.needing_the_template():
         conversation, rendered = chat_context.renderer(context, template).sample("a question")
-    chat_context.require_vocabulary(context)
+    require_vocabulary(model)
     rendering = chat_context.render_lines(context, template, conversation, rendered.content_lists)
     engines = [engine for name, engine in context.engines.items() if "://" not in name]
     if found := [doubled for engine in engines if (doubled := doubled_bos(engine, rendered.text))]:

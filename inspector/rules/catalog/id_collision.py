@@ -4,10 +4,10 @@ from inspector.model import Model
 from inspector.ranges import IdSet
 from inspector.rules import id_space, snippets
 from inspector.rules.collisions import Claim, Collision, collisions
-from inspector.rules.files import require_readable
+from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Evidence, Finding
 from inspector.rules.naming import NAMED, verb
-from inspector.rules.rule import Context, NotChecked, Rule
+from inspector.rules.rule import Context, Rule
 from inspector.text import counted, listed, quoted
 
 NAME = "id-collision"
@@ -30,8 +30,7 @@ def check(context: Context) -> Iterator[Finding]:
         examples = (f"{quoted(a.token)} is {_in(str(a.id), a, b)} and {b.id} in {b.file}" for a, b in found)
         what = f"{counted(len(found), 'token')} {verb(len(found), 'has', 'have')} two IDs"
         yield _finding(model, found, f"{what}: {listed(examples, len(found), NAMED)}.")
-    if model.vocabulary.base is None:
-        raise NotChecked("there is no readable vocabulary file")
+    require_vocabulary(model)
     require_readable(model)
 
 

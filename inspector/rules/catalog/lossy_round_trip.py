@@ -100,7 +100,10 @@ def _losses(engine: Engine, texts: Sequence[str]) -> list[_Loss]:
     encoded = zip(texts, engine.encode(texts, special=False), strict=True)
     ids_of = {text: ids for text, ids in encoded if not isinstance(ids, Failure)}
     decoded = zip(ids_of, engine.decode(list(ids_of.values())), strict=True)
-    return [_Loss(text, back) for text, back in decoded if isinstance(back, str) and not _is_same(text, back)]
+    returned = [_Loss(text, back) for text, back in decoded if isinstance(back, str)]
+    if not any(text for text, _ in returned):
+        raise EngineUnavailable(f"{engine.name} raised on every text.")
+    return [each for each in returned if not _is_same(*each)]
 
 
 def _is_same(text: str, decoded: str) -> bool:

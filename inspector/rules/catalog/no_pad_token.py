@@ -5,6 +5,7 @@ from inspector.chat.special_ids import spare_pad_token
 from inspector.model import Model
 from inspector.model.special import TOKENIZER_FILES, SpecialToken
 from inspector.rules import chat_context, snippets
+from inspector.rules.files import require_vocabulary
 from inspector.rules.findings import Evidence, Finding, Link
 from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
@@ -22,7 +23,7 @@ def check(context: Context) -> Iterator[Finding]:
     # llama.cpp and tiktoken never pad.
     if model.file("gguf") or not model.source.files.keys() & {*TOKENIZER_FILES, "config.json", "tokenizer.json"}:
         return
-    chat_context.require_vocabulary(context)
+    require_vocabulary(model)
     pad = chat_context.token_of(context, "pad")
     classifier = "ForSequenceClassification" in (model.configs.architecture or "")
     if pad is None:

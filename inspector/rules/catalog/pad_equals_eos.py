@@ -1,10 +1,8 @@
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from inspector.chat.special_ids import spare_pad_token
 from inspector.chat.stopping import find_stopping
-from inspector.errors import BadInput
 from inspector.model.special import SpecialToken
 from inspector.ranges import IdSet
 from inspector.rules import chat_context
@@ -24,9 +22,8 @@ def check(context: Context) -> Iterator[Finding]:
     if eos and eos.token == pad.token and eos.id == pad.id:
         proof = chat_context.read_special_id(context, eos, "stop")
         yield _finding(context, pad, "the EOS token", chat_context.token_evidence(replace(eos, id=pad.id)), proof)
-    elif model.chat_template and not context.quick and pad.token and pad.token in model.chat_template.text:
-        # Why the template fails is for chat-template-error to say.
-        with suppress(BadInput):
+    elif model.chat_template and pad.token and pad.token in model.chat_template.text:
+        with chat_context.needing_the_template():
             stopping = find_stopping(model, None, chat_context.renderer(context, model.chat_template))
             if stopping and (end := stopping.end_of_turn) and end.text == pad.token:
                 evidence = chat_context.template_evidence(

@@ -4,6 +4,7 @@ from inspector.chat.special_ids import Mismatch, mismatches
 from inspector.model.special import TOKENIZER_FILES
 from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
+from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Finding, Link
 from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
@@ -25,12 +26,12 @@ def check(context: Context) -> Iterator[Finding]:
     # A GGUF names each token once.
     if model.file("gguf"):
         return
-    chat_context.require_vocabulary(context)
+    require_vocabulary(model)
     found = mismatches(model, chat_context.reference_engine(context))
     for role in _SYMPTOMS:
         if of_role := [mismatch for mismatch in found if mismatch.role == role]:
             yield _finding(context, sorted(of_role, key=_is_harmless))
-    chat_context.require_readable(model, *_CONFIGS, *TOKENIZER_FILES)
+    require_readable(model, [*_CONFIGS, *TOKENIZER_FILES])
     for role in {token.role for token in model.special_tokens if token.file in _CONFIGS} & _SYMPTOMS.keys():
         chat_context.token_of(context, role)
 

@@ -12,6 +12,7 @@ from inspector.chat.stopping import (
 from inspector.model.templates import ChatTemplate
 from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
+from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Evidence, Finding
 from inspector.rules.naming import token_with_id, verb
 from inspector.rules.rule import Context, Rule
@@ -25,10 +26,10 @@ def check(context: Context) -> Iterator[Finding]:
     model = context.model
     if (template := chat_context.own_template(context)) is None or not model.sizes.has_head:
         return
-    chat_context.require_vocabulary(context)
-    chat_context.require_readable(model, GENERATION_CONFIG, "tokenizer_config.json")
+    require_vocabulary(model)
+    require_readable(model, [GENERATION_CONFIG, "tokenizer_config.json"])
     if GENERATION_CONFIG not in model.configs.files:
-        chat_context.require_readable(model, "config.json")
+        require_readable(model, ["config.json"])
     lists = False
     stopping = stopping_from_source(model) if context.quick else None
     if stopping is None:

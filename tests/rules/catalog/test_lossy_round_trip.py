@@ -1,3 +1,5 @@
+from inspector.engines import Failure
+from inspector.engines.worker_engine import WorkerEngine
 from tests.support.models import BERT, T5
 from tests.support.rules import assert_passes, assert_reproduces, findings, not_checked
 
@@ -24,6 +26,11 @@ def test_three_causes_are_told_apart(scratch):
 def test_a_missing_decoder(scratch):
     model = scratch().without("config.json", "tokenizer_config.json").update("tokenizer.json", decoder=None)
     assert_reproduces(findings(RULE, model)[0], "became")
+
+
+def test_an_engine_that_raises_on_every_text_proves_nothing(scratch, monkeypatch):
+    monkeypatch.setattr(WorkerEngine, "decode", lambda _, sequences: [Failure("panic")] * len(sequences))
+    assert "raised on every text" in not_checked(RULE, scratch().without("config.json", "tokenizer_config.json"))
 
 
 def test_a_lossless_tokenizer(sound):
