@@ -27,7 +27,7 @@ class Settings:
 
     server_seconds: float = _setting(120.0, "How long a model server may stay silent.")
     server_connections: int = _setting(4, "Requests under way at once to one model server.")
-    max_answer_mb: int = _setting(64, "One answer or stream from a model server.")
+    max_answer_mb: int = _setting(64, "One answer, or one event of a stream, from a model server.")
 
     max_workers: int = _setting(16, "Child processes kept warm. The least recently used go first.")
     max_workers_mb: int = _setting(5_000, "Resident memory of all idle and busy workers before idle ones are ended.")

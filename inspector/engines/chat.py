@@ -1,7 +1,7 @@
 """Rendering chat templates with transformers, in a worker of their own: a template can spin or exhaust memory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from inspector import workers
@@ -83,7 +83,8 @@ def render_chat(
         "longest": settings().max_text_characters,
     }
     try:
-        result = workers.call(_SPEC, "render", params, cpu_seconds=settings().template_seconds)
+        spec = replace(_SPEC, owner=model.source.owner)
+        result = workers.call(spec, "render", params, cpu_seconds=settings().template_seconds)
     except WorkerRaised as error:
         raise TemplateFailed(error.kind, str(error)) from None
     except (WorkerHung, WorkerOutOfMemory) as error:

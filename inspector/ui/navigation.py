@@ -49,7 +49,6 @@ PAGES = {
         PageEntry("sandbox", "Sandbox", "science", "Run the model"),
         PageEntry("server", "Server", "dns", "Run the model"),
     )
-    if entry.script.is_file()
 }
 
 

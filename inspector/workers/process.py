@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -25,9 +26,10 @@ _HOST = Path(__file__).with_name("host.py")
 _WATCH_SECONDS = 0.1
 _DRAIN_SECONDS = 5.0
 # A worker inherits only these, so no token or key ever reaches one.
-_INHERITED = (
-    *("PATH", "HOME", "USER", "LANG", "LC_", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "USERPROFILE", "LD_LIBRARY_PATH"),
-    *("CUDA_", "NVIDIA_", "HIP_", "ROCR_", "PYTORCH_", "OMP_", "MKL_", "OPENBLAS_", "RAYON_"),
+_INHERITED = re.compile(
+    r"(?!.*(?:KEY|TOKEN|SECRET|PASSWORD))"
+    r"(?:PATH|PATHEXT|HOME|HOMEDRIVE|HOMEPATH|USER|USERNAME|USERPROFILE|SYSTEMROOT|LANG|TMPDIR|TEMP|TMP|LD_LIBRARY_PATH"
+    r"|(?:LC|CUDA|NVIDIA|HIP|ROCR|PYTORCH|OMP|MKL|OPENBLAS|RAYON)_\w+)"
 )
 _OFFLINE = {
     "HF_HUB_OFFLINE": "1",
@@ -63,7 +65,7 @@ class Spec:
 class Worker:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        environment = {name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED)}
+        environment = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name.upper())}
         # An empty Hugging Face home: no saved token, and no cached repository to reach by name.
         home = {"HF_HOME": str(spec.folder / ".home")} if spec.folder else {}
         try:

@@ -31,8 +31,8 @@ def test_any_plain_data_crosses_and_the_worker_stays_warm(spec):
 
 
 def test_it_inherits_no_secret_and_no_keyboard(spec, monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "secret")
-    monkeypatch.setenv("PYTHONPATH", "secret")
+    for name in ("HF_TOKEN", "PYTHONPATH", "LANGFUSE_HOST", "NVIDIA_API_KEY"):
+        monkeypatch.setenv(name, "secret")
     seen = call(spec, "surroundings")
     assert "secret" not in seen["variables"].values()
     assert (seen["variables"]["HF_HUB_OFFLINE"], seen["stdin"]) == ("1", "")
