@@ -18,7 +18,13 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 APP = Path(__file__).parent.parent / "app.py"
 PATIENCE_MS = 180_000
-FLAGS = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
+FLAGS = (
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+)
 SETTLED = """() => {
     const app = document.querySelector('[data-testid="stApp"]');
     const busy = app?.dataset.testScriptState !== "notRunning" || document.querySelector('[data-stale="true"]')

@@ -4,7 +4,7 @@ import atexit
 import functools
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -131,11 +131,3 @@ def call(
     """The result of `Service.method(**params)`. Raises a `WorkerError`."""
     with pool().lease(spec) as worker:
         return worker.call(method, params or {}, seconds, cpu_seconds)
-
-
-def stream(
-    spec: Spec, method: str, params: Mapping[str, Any] | None = None, *, seconds: float | None = None
-) -> Generator[Any, None, None]:
-    """The items of a generator method. Close it (`contextlib.closing`) to cancel and free the worker."""
-    with pool().lease(spec) as worker:
-        yield from worker.stream(method, params or {}, seconds)

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from inspector.errors import WorkerDied, WorkerHung, WorkerOutOfMemory, WorkerRaised, WorkerTimedOut
-from inspector.workers import Spec, call, pool, stream
+from inspector.workers import Spec, call, pool
 from inspector.workers.pool import Pool
 
 SCRIPT = Path(__file__).with_name("service.py")
@@ -76,7 +76,7 @@ def test_killed_in_the_middle_of_a_call(spec):
 
 def test_an_abandoned_stream_is_drained(spec):
     pid = call(spec, "pid")
-    with closing(stream(spec, "count")) as numbers:
+    with pool().lease(spec) as worker, closing(worker.stream("count", {}, None)) as numbers:
         assert list(islice(numbers, 3)) == [1, 2, 3]
     assert call(spec, "pid") == pid
 

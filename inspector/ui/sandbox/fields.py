@@ -4,6 +4,8 @@ from typing import Any, TypedDict
 
 import streamlit as st
 
+from inspector.text import without_credentials
+
 MODES = {"generate": "Generate", "score": "Score", "ab": "A against B", "constrain": "Constrain"}
 SAME = "Same as A"
 _SCHEMA = '{"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}'
@@ -83,7 +85,7 @@ def write_link() -> None:
             value
             and value != SAME
             and len(value) <= _LONGEST_IN_A_URL
-            and not (name == "engine_b" and "@" in value and "://" in value)
+            and not (name == "engine_b" and without_credentials(value) != value)
         ):
             st.query_params[name] = value
         else:
