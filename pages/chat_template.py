@@ -2,7 +2,7 @@ import streamlit as st
 
 from inspector.chat.view import inspect_chat
 from inspector.errors import InspectorError
-from inspector.ui import session, widgets
+from inspector.ui import navigation, session, widgets
 from inspector.ui.chat_template import editor, result, training
 
 model = session.model()
@@ -45,6 +45,8 @@ if view and template and conversation:
     with picture:
         result.draw_chat(model, view, needed_tools=bool(view.conversation.tools) and not conversation.tools)
     result.draw_stopping(view.stopping)
+    if view.stopping and view.stopping.missed and not pasted:
+        navigation.link("explain", "See the fix", {"symptom": "never-stops"})
     if engine and view.tokens:
         result.draw_markers(engine, view.tokens)
     widgets.heading("For training")

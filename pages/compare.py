@@ -9,8 +9,14 @@ others = choosing.other_models(model)
 if others:
     sides, comparison = choosing.compared(model, others)
     widgets.answer(comparison.verdict, pairs.TONES[comparison.outcome])
-    pairs.show(comparison, sides)
-    result = cost.show_corpus(comparison, sides) or comparison
+    # Models with nothing in common are compared for their cost, so that comes first.
+    if any(map(pairs.is_related, comparison.pairs)):
+        pairs.show(comparison, sides)
+        result = cost.show_corpus(comparison, sides) or comparison
+    else:
+        result = cost.show_corpus(comparison, sides) or comparison
+        widgets.heading("How do the vocabularies differ?")
+        pairs.show(comparison, sides)
     cost.show_languages(comparison)
     st.download_button("Download the whole comparison", lambda: to_json(result), "comparison.json", on_click="ignore")
 else:

@@ -24,6 +24,10 @@ _LOOKS = {
 }
 
 
+def is_related(pair: Pair) -> bool:
+    return pair.search is not None or pair.outcome != "different"
+
+
 def show(comparison: Comparison, sides: Sequence[Side]) -> None:
     for model, side in zip(comparison.models, sides, strict=True):
         if model.note and side.engine:
@@ -42,7 +46,7 @@ def show(comparison: Comparison, sides: Sequence[Side]) -> None:
             widgets.table(("Change", "Token", *(f"ID in {label}" for label in pair.labels)), rows, "Changed tokens")
             tokens = Alignment(a.vocabulary, b.vocabulary)
             st.download_button("Download all as CSV", lambda: _csv(tokens), "changed-tokens.csv", on_click="ignore")
-    related = pair.search is not None or pair.outcome != "different"
+    related = is_related(pair)
     _contrasts("Special tokens", pair.special_tokens, pair, related)
     _contrasts("Pipeline", pair.pipeline, pair, related)
     if pair.template_diff:

@@ -15,7 +15,7 @@ from inspector.engines import engine_names
 from inspector.formats.corpus import SUFFIXES, ColumnNeeded, open_corpus
 from inspector.model import Model
 from inspector.settings import settings
-from inspector.ui import session, widgets
+from inspector.ui import navigation, session, widgets
 from inspector.ui.diff.aligned import show_alignment, show_decoded
 from inspector.ui.diff.bisecting import offer_bisect
 from inspector.ui.diff.result import show_diff, tone_of
@@ -24,6 +24,7 @@ T = TypeVar("T")
 Pair = tuple[str, str]
 
 _LONGEST_IN_URL = 1_000
+_UPGRADE = ("transformers4-fast", "transformers")
 _ENCODINGS = ("UTF-8 or UTF-16", "cp1252", "latin-1", "shift_jis", "gb18030")
 
 
@@ -42,9 +43,16 @@ def _with_others(model: Model, pair: Pair, *, default: bool) -> list[str]:
     return [*pair, *(others if wanted else ())]
 
 
+def _changed_by_upgrade(result: DiffResult) -> bool:
+    return set(_UPGRADE) <= set(result.engines) and bool(result.other_ids(*_UPGRADE))
+
+
 def _show(result: DiffResult, top: DeltaGenerator) -> None:
     with top:
         widgets.answer(result.verdict, tone_of(result))
+        if result.source != "text" and "a" not in st.query_params and _changed_by_upgrade(result):
+            label = "Upgraded transformers? Compare version 4 with version 5"
+            navigation.link("slow-vs-fast", label, dict(zip("ab", _UPGRADE, strict=True)))
     show_diff(result, "diff", verdict=False, links=True)
 
 

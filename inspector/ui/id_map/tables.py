@@ -57,7 +57,7 @@ def draw_added_tokens(model: Model) -> None:
         wanted = st.text_input(f"Search these {len(rows):,} tokens", live=True, width=260).lower()
         rows = [row for row in rows if wanted in row.token.lower()]
     files = list(dict.fromkeys(token.file for token in model.added_tokens))
-    header = ("Token", *files, f"Loaded by {engine.name}" if engine else "Loaded", "Flags", "Trouble")
+    header = ("Token", "Trouble", *files, f"Loaded by {engine.name}" if engine else "Loaded", "Flags")
     widgets.table(header, (_cells(row, files) for row in rows[:_MOST_ROWS]), "Added tokens")
     if len(rows) > _MOST_ROWS:
         widgets.caption(f"The first {_MOST_ROWS} of {len(rows):,}, those in trouble first. Search for the rest.")
@@ -66,4 +66,4 @@ def draw_added_tokens(model: Model) -> None:
 def _cells(row: AddedRow, files: list[str]) -> list[widgets.Text | int | None]:
     chip = widgets.token(row.token, "special" if "special" in row.flags else "added")
     trouble = widgets.badge(row.trouble, "warning") if row.trouble else ""
-    return [chip, *map(row.declared.get, files), row.loaded, ", ".join(row.flags), trouble]
+    return [chip, trouble, *map(row.declared.get, files), row.loaded, ", ".join(row.flags)]
