@@ -64,7 +64,9 @@ class ChatView:
         also = f"; also, {split}" if broken else ""
         if stopping and end and stopping.missed and not stopping.hope:
             return Remark(
-                "error", f"The model never stops: its turn ends with {quoted(end.text)}, and no file stops there{also}."
+                "error",
+                f"The model never stops: its turn ends with {quoted(end.text)}, "
+                f"and neither `generate` nor the tokenizer stops there{also}.",
             )
         if stopping and end and stopping.missed:
             files = listed(each.file for each in stopping.missed)

@@ -148,6 +148,8 @@ class DiffResult:
         if not encoding:
             return f"{who} give the same IDs on {where}, but decode them differently."
         causes = counted(len(encoding), "cause")
+        if decoding := len(self.disagreements) - len(encoding):
+            causes += f" of that and {decoding} of different decoding"
         if self.source != "search":
             most = max(pair.other_ids for pair in self.agreement)
             share = "" if self.source == "text" else f"{'up to ' * (len(self.engines) > 2)}{most:,} of "

@@ -9,6 +9,7 @@ from inspector.explain.results import Cause
 from inspector.explain.scanning import Occurrence, Sighting
 from inspector.model import Model
 from inspector.rules import Finding, Report, rule_named
+from inspector.rules.catalog import max_length
 
 _MOST_OCCURRENCES = 50
 _ONLY_A_NOTE = "The saved files have only an info finding under this rule, which is not this message's cause."
@@ -84,6 +85,8 @@ def _judge(
     findings = checked.findings(rule)
     if not findings:
         return False, (), "The saved files pass this rule."
+    if rule == max_length.NAME and rule in message.also and max_length.nothing_cuts_long_inputs(checked.model):
+        return None, findings, f"{findings[0].message} A longer input gives this message too, so check your lengths."
     if rule in message.also and not (findings := tuple(f for f in findings if f.severity != "info")):
         return False, (), _ONLY_A_NOTE
     if reading.ids and not (

@@ -20,7 +20,9 @@ SYMPTOMS: dict[Symptom, tuple[str, str]] = {
 def explain_symptom(symptom: Symptom, model: Model | None = None, report: Report | None = None) -> Explanation:
     """`report` is the model's full check. A symptom has too many causes for any finding to confirm one."""
     checked = Checked(model, report) if model and report else None
-    causes = [_cause(rule.name, checked) for rule in all_rules() if symptom in rule.symptoms]
+    # A rule lists its likeliest symptom first.
+    rules = sorted((r for r in all_rules() if symptom in r.symptoms), key=lambda rule: rule.symptoms.index(symptom))
+    causes = [_cause(rule.name, checked) for rule in rules]
     causes.sort(key=lambda c: (likelihood(c), -max((SEVERITIES.index(f.severity) for f in c.findings), default=0)))
     effect = SYMPTOMS[symptom][1]
     if checked is None:

@@ -1,5 +1,6 @@
 """A against B: one text, run two ways."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -129,7 +130,10 @@ def _stretches(a: Run, b: Run) -> list[Stretch]:
 def _gap(difference: float, what: str) -> str:
     if abs(difference) < _NOTICEABLE_NATS:
         return f"{what} is as likely under B as under A"
-    return f"{what} is {abs(difference):,.2f} nats {'more' if difference > 0 else 'less'} likely under B than under A"
+    nats = abs(difference)
+    factor = f"{float(f'{math.exp(nats):.3g}'):,g}" if nats < 13 else f"10^{nats / math.log(10):.0f}"
+    direction = "more" if difference > 0 else "less"
+    return f"{what} is {nats:,.2f} nats {direction} likely under B than under A (a factor of about {factor})"
 
 
 def compare_scores(model: Model, access: Access, a: Trial, b: Trial, observer: Observer = _NOBODY) -> Versus:

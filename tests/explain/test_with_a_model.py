@@ -190,3 +190,16 @@ def test_the_commands_json_and_exit_status(cli):
 def test_the_command_refuses_with_a_next_step(cli, arguments):
     done = cli("explain", *arguments)
     assert done.returncode == 2 and "Give " in done.stderr
+
+
+def test_an_unset_length_is_not_ruled_out_where_positions_are_learned(explained, scratch):
+    learned = scratch().update("tokenizer_config.json", model_max_length=None)
+    rotary = scratch().update("tokenizer_config.json", model_max_length=None).update("config.json", rope_theta=1e4)
+    assert [outcomes(explained(LOOKUP, model))["max-length"] for model in (learned, rotary)] == [None, False]
+
+
+def test_a_symptom_names_the_rule_that_is_about_it_first(access):
+    model = open_model("example:made-up", access)
+    assert (
+        explain_symptom("never-stops", model, check(model, access, quick=True)).causes[0].rule == "stop-token-mismatch"
+    )

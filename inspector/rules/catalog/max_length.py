@@ -62,6 +62,14 @@ def usable_positions(model: Model) -> int | None:
     return positions - 1 - (1 if pad_id is None else pad_id)
 
 
+def nothing_cuts_long_inputs(model: Model) -> bool:
+    """`truncation=True` does nothing, and a position past the last is a failed lookup. With RoPE it is not."""
+    length = model.configs[_FILE].get("model_max_length", model.configs[_FILE].get("max_len"))
+    is_unset = length is None or (type(length) in (int, float) and length > _UNSET)
+    rotary = model.configs.language_model("rope_theta", "rope_parameters", "rotary_pct", "rotary_dim", "rms_norm_eps")
+    return is_unset and rotary is None and usable_positions(model) is not None
+
+
 def _has_no_last_position(configs: Configs) -> bool:
     """Relative positions, ALiBi, recurrence, or RoPE that is scaled past the config's number."""
 

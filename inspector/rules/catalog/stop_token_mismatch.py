@@ -92,7 +92,7 @@ def _fix(stopping: Stopping, end: Marker) -> str:
             steps.append(f"In {each.file}, set `{each.key}` to `{ids if ids[1:] else end.id}`.")
         elif each.kind == "tokenizer":
             steps.append(
-                f"In tokenizer_config.json and special_tokens_map.json, set `eos_token` to {quoted(end.text)}."
+                f"Set `eos_token` to {quoted(end.text)} in tokenizer_config.json, and in any special_tokens_map.json."
             )
         elif each.kind == "gguf":
             steps.append(
