@@ -14,6 +14,9 @@ from inspector.settings import settings, variable
 from inspector.sources.example import write_model
 from tests.support.models import Scratch
 
+# Tests run side by side, and torch's threads that spin while they wait then slow each other tenfold.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis_settings.load_profile("seeded")
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import settle
 from inspector.ui.navigation import PAGES
 from tests.support.models import BART, BERT, GPT2, SMOL, T5, XLMR
+from tests.support.pages import ANSWER
 
 PATHS = [path for path in PAGES if path]
 MARKUP = [
@@ -46,7 +47,7 @@ def test_with_no_model_every_page_says_what_to_do(visit):
 def test_every_page_answers_for_a_real_model(visit, name):
     page = visit("id-map", model=name)
     for path in walk(page):
-        assert page.locator(".ti-answer").count(), path
+        assert page.locator(ANSWER).count(), path
         assert not page.get_by_role("alert").all_inner_texts(), path
 
 

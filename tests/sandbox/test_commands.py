@@ -37,4 +37,8 @@ def test_score_compares_two_sides_in_words(cli, sound):
 
 @pytest.mark.slow
 def test_an_encoder_decoder_answers(cli):
-    assert cli("generate", FLAN, "Translate to German: Good morning").stdout.startswith("Guten")
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    prompt, tokenizer = "Translate to German: My house is small.", AutoTokenizer.from_pretrained(FLAN)
+    (ids,) = AutoModelForSeq2SeqLM.from_pretrained(FLAN).generate(**tokenizer(prompt, return_tensors="pt"))
+    assert cli("generate", FLAN, prompt).stdout.splitlines()[0] == tokenizer.decode(ids, skip_special_tokens=True)

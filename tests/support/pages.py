@@ -2,6 +2,9 @@
 
 from benchmarks.browser import settle
 
+# A page opens with its answer, or, in the sandbox, with the button that gets one.
+ANSWER = ".ti-answer, .st-key-sandbox_start"
+
 
 def open_model(page, name):
     field = page.get_by_role("combobox", name="Model", exact=True)

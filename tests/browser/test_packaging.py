@@ -10,10 +10,11 @@ import pytest
 from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
-from benchmarks.browser import chromium, find_chromium, new_page, serve, settle
+from benchmarks.browser import new_page, serve, settle
 from inspector.ui.navigation import PAGES
+from tests.support.pages import ANSWER
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 SHIPPED = ("inspector", "pages", ".streamlit", "app.py")
 
 
@@ -46,9 +47,7 @@ def test_the_wheel_holds_every_page_asset_and_setting(wheel):
 
 
 @pytest.mark.slow
-def test_the_installed_wheel_checks_and_serves_every_page(wheel, tmp_path):
-    if not find_chromium():
-        pytest.skip("No browser: install Chromium.")
+def test_the_installed_wheel_checks_and_serves_every_page(wheel, tmp_path, browser):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv" / Path(sys.executable).parent.name
     run(
@@ -66,12 +65,13 @@ def test_the_installed_wheel_checks_and_serves_every_page(wheel, tmp_path):
 
     report = json.loads(run(command, "check", "gpt2", "--format", "json", cwd=tmp_path))
     assert report["versions"]["transformers4-slow"].startswith("transformers 4.")
-    with serve(command=[command, "ui", "example:made-up"], cwd=tmp_path) as server, chromium() as browser:
+    with serve(command=[command, "ui", "example:made-up"], cwd=tmp_path) as server:
         page = new_page(browser)
         for path, entry in PAGES.items():
             page.goto(server.url(path))
             settle(page)
             expect(page.get_by_role("heading", level=1)).to_have_text(entry.title if path else "Overview")
-            assert page.locator(".ti-answer").count() and not page.get_by_role("alert").count(), path
+            assert page.locator(ANSWER).count() and not page.get_by_role("alert").count(), path
         assert "Public mode" not in server.log.read_text(), "the wheel's settings did not bind it to localhost"
+        page.context.close()
     shutil.rmtree(tmp_path / "venv")
