@@ -53,6 +53,8 @@ def _config_size(configs: Configs, vocabulary: Vocabulary) -> Size:
         setting = Setting(base.file, key, base.settings.get(key))
     if setting and type(setting.value) is int and setting.value > 0:
         return Size(setting.value, setting.place)
+    if setting and setting.value is not None:
+        return Size(None, f"{setting.place} is {repr(setting.value)[:40]}, not a positive whole number")
     if setting is None and "config.json" not in configs.files:
         return Size(None, "there is no readable config.json")
     return Size(None, f"{setting.file if setting else 'config.json'} gives no vocab_size")

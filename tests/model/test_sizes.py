@@ -57,3 +57,9 @@ def test_weights_that_are_not_there_are_no_problem(scratch):
         model = folder.open()
         assert why in model.sizes.embedding_rows.source and not model.problems
         assert (model.sizes.embedding_rows.value, model.sizes.inputs.value) == (None, 404)
+
+
+@pytest.mark.parametrize("value", ["404", 404.0])
+def test_a_vocab_size_of_the_wrong_type_is_named(scratch, value):
+    size = scratch().update("config.json", vocab_size=value).open().sizes.config_vocab_size
+    assert size.value is None and f"is {value!r}, not" in size.source
