@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from inspector.ui.sandbox.route import ROUTES
-from inspector.ui.shell import lifespan, main
+from inspector.ui.shell import ROUTES, lifespan, main
 
 app = st.App(main, lifespan=lifespan, routes=ROUTES)

@@ -12,7 +12,10 @@ from inspector.errors import InspectorError
 from inspector.settings import variable
 from inspector.ui import examples, model_bar, navigation, session, visitors, widgets
 from inspector.ui.components import asset
+from inspector.ui.playground import route as playground_route
+from inspector.ui.sandbox import route as sandbox_route
 
+ROUTES = [playground_route.ROUTE, sandbox_route.ROUTE]
 _STYLE = f"<style>{''.join(asset(f'{name}.css') for name in ('palette', 'chips', 'page', 'id_map'))}</style>"
 _log = logging.getLogger("inspector")
 

@@ -77,3 +77,11 @@ def test_pasted_ids_are_decoded_three_ways(visit, sound):
     page.get_by_role("textbox", name="IDs").fill("1, two")
     page.get_by_role("button", name="Decode").click()
     expect(page.get_by_role("alert")).to_contain_text('"two" is not an ID')
+
+
+def test_a_keystroke_is_answered_to_its_own_tab_alone(visit, sound, server):
+    page = visit("playground", model=sound, text="a")
+    with page.expect_response("**/playground-tokens/*") as answered:
+        editor(page).press("b")
+    assert len(answered.value.json()["order"]) == len(ids_of(sound, editor(page).input_value()))
+    assert page.request.post(server.url("playground-tokens/guess"), data="a").status == 404

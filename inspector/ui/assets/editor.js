@@ -1,7 +1,6 @@
 // The Playground's editor: a text, its chips and its IDs, each pointing at the other two.
 
 const SETTLE_MS = 400;
-const LOST_EDIT_MS = 3000;
 const LAYOUT = `
   <section><header><label for="text">Text</label></header>
     <div class="frame"><div class="copy" aria-hidden="true"></div><div class="marks"></div>
@@ -25,16 +24,33 @@ function createEditor(root) {
   );
   const geometry = textGeometry(area, root.querySelector(".copy"));
   let data, setState, setTrigger, chips, starts, ends, chipOf, idOf, settling, inUrl;
-  let [sent, sentAt, hasReturns, lit, pointed] = [null, 0, false, [], null];
+  let [asking, hasReturns, lit, pointed] = [false, false, [], null];
 
   // A textarea turns every carriage return into a line feed, so those of a linked text are shown as a symbol.
   const text = () => (hasReturns ? area.value.replaceAll("␍", "\r") : area.value).replace(/\p{Cs}/gu, "\ufffd");
   const isCurrent = () => text() === data.text;
 
-  function send(settled) {
-    [sent, sentAt] = [text(), performance.now()];
-    if (settled) keepInUrl(sent);
-    setState("edit", { text: sent, epoch: data.epoch, settled, in_url: inUrl });
+  // One text travels at a time, so fast typing never queues up behind a slow engine.
+  async function preview() {
+    if (asking || isCurrent()) return;
+    const [value, epoch] = [text(), data.epoch];
+    asking = true;
+    const tokenized = await fetch(data.route, { method: "POST", body: value })
+      .then((answer) => answer.json())
+      .catch(() => null);
+    asking = false;
+    if (!tokenized || epoch !== data.epoch || isCurrent()) return;
+    data = { ...data, ...tokenized, text: value };
+    draw();
+    preview();
+  }
+
+  function settle() {
+    clearTimeout(settling);
+    settling = null;
+    if (!root.isConnected) return;
+    keepInUrl(text());
+    setState("edit", { text: text(), epoch: data.epoch, in_url: inUrl });
   }
 
   // The server writes the same URL next. Finding it there already, Streamlit adds no entry to the history.
@@ -108,11 +124,11 @@ function createEditor(root) {
 
   area.oninput = () => {
     link(null);
-    // One edit travels at a time, so fast typing never queues up behind a slow engine.
-    if (sent === null || performance.now() - sentAt > LOST_EDIT_MS) send(false);
+    preview();
     clearTimeout(settling);
-    settling = setTimeout(() => root.isConnected && send(true), SETTLE_MS);
+    settling = setTimeout(settle, SETTLE_MS);
   };
+  area.addEventListener("blur", () => settling && settle());
   area.onmousemove = (event) => {
     const index = tokenAt(geometry.characterAt(event.clientX, event.clientY));
     if (index !== pointed) link(index, area);
@@ -139,12 +155,13 @@ function createEditor(root) {
     [data, setState, setTrigger] = [next, ...setters];
     if (last?.epoch !== data.epoch) {
       clearTimeout(settling);
-      [sent, inUrl, hasReturns] = [null, null, data.text.includes("\r")];
+      [settling, inUrl, hasReturns] = [null, null, data.text.includes("\r")];
       area.value = data.text.replaceAll("\r", "␍");
     }
-    if (last?.text !== data.text || last.setup !== data.setup) draw();
-    if (sent === data.text) sent = null;
-    if (sent === null && !isCurrent()) send(false);
+    // A rerun that brings an earlier text must not undo what has been typed since.
+    if (!isCurrent() && last?.epoch === data.epoch) data = last;
+    else if (last?.text !== data.text || last.setup !== data.setup) draw();
+    preview();
   }
 
   return { show };

@@ -1,4 +1,4 @@
-"""The live editor. A keystroke reruns only this; the details beneath wait for a pause in typing."""
+"""The live editor. A keystroke is answered by `route`; the rest of the page waits for a pause in typing."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from inspector.errors import InspectorError
 from inspector.playground import Tokenized, tokenize
 from inspector.ui import chips, widgets
 from inspector.ui.components import component
-from inspector.ui.playground import details, state
+from inspector.ui.playground import details, route, state
 
 _FRAGMENT = "playground_editor"
 _NOTHING = Tokenized((), (), (), 0, "")
@@ -19,8 +19,7 @@ def _edited() -> None:
     editing, edit = state.editing(), state.last_edit()
     if edit and edit["text"] != editing.text:
         editing.text, editing.focus = edit["text"], None
-    if edit.get("settled"):
-        st.rerun([_FRAGMENT, details.FRAGMENT])
+    st.rerun([_FRAGMENT, details.FRAGMENT])
 
 
 def _picked() -> None:
@@ -29,11 +28,12 @@ def _picked() -> None:
         st.rerun([_FRAGMENT, details.FRAGMENT])
 
 
-def _columns(engine: Engine, tokenized: Tokenized) -> dict[str, Any]:
+def _columns(engine: Engine, special: bool, tokenized: Tokenized) -> dict[str, Any]:
     """Each distinct token travels once, which makes a long text several times smaller."""
     token_of = dict(zip(tokenized.ids, tokenized.tokens, strict=True))
     place = {id: at for at, id in enumerate(token_of)}
     return {
+        "setup": f"{engine.model.key} {engine.name} {special} {len(tokenized.ids)}",
         "chips": chips.payload(chips.chips_of(engine.model, list(token_of), list(token_of.values()))),
         "order": [place[id] for id in tokenized.ids],
         "starts": [start for start, _ in tokenized.spans],
@@ -44,6 +44,8 @@ def _columns(engine: Engine, tokenized: Tokenized) -> dict[str, Any]:
 @st.fragment(key=_FRAGMENT)
 def draw(engine: Engine, special: bool) -> None:
     editing = state.editing()
+    editing.tokenize = lambda text: _columns(engine, special, tokenize(engine, text, special))
+    route.EDITORS[editing.secret] = editing.tokenize
     try:
         tokenized = tokenize(engine, editing.text, special)
         widgets.answer(tokenized.summary, "warning" if tokenized.unknown else "info")
@@ -53,9 +55,9 @@ def draw(engine: Engine, special: bool) -> None:
     data = {
         "text": editing.text,
         "epoch": editing.epoch,
-        "setup": f"{engine.model.key} {engine.name} {special} {len(tokenized.ids)}",
+        "route": f"{route.PATH}/{editing.secret}",
         "longest_in_url": state.LONGEST_IN_URL,
-        **_columns(engine, tokenized),
+        **_columns(engine, special, tokenized),
     }
     editor = component("editor", "chips", "lazy_blocks", "text_geometry")
     editor(key=state.EDITOR, data=data, on_edit_change=_edited, on_picked_change=_picked)

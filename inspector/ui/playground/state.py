@@ -1,6 +1,8 @@
 """The text being edited. It outlives a visit to another page, and the URL holds it while it is short."""
 
-from dataclasses import dataclass
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -20,6 +22,9 @@ class Editing:
     in_url: str | None = None
     focus: int | None = None
     """The index of the token to trace."""
+    secret: str = field(default_factory=secrets.token_urlsafe)
+    tokenize: Callable[[str], dict[str, Any]] | None = None
+    """Keeps this tab's entry of `route.EDITORS` alive."""
 
     def replace(self, text: str) -> None:
         self.text, self.epoch, self.focus = text, self.epoch + 1, None

@@ -25,4 +25,4 @@ def _news(request: Request) -> JSONResponse:
 
 
 # Whatever comes before is the server's base path.
-ROUTES = [Route(f"/{{base:path}}{PATH}/{{secret}}/{{serial:int}}/{{have:int}}", _news)]
+ROUTE = Route(f"/{{base:path}}{PATH}/{{secret}}/{{serial:int}}/{{have:int}}", _news)
