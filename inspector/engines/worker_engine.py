@@ -1,7 +1,11 @@
 """An engine whose library runs in a worker."""
 
+import copy
+import os
 import sys
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,7 @@ from inspector.staging import stage
 
 SCRIPTS = Path(__file__).with_name("scripts")
 _REMEMBERED_REFUSALS = 200
+_SHARED_TEXTS, _SHARED_CHARACTERS, _MOST_REPLICAS = 100, 100_000, 4
 # Loading the same files again fails the same way, and takes seconds.
 _refusals: dict[str, str] = {}
 
@@ -49,7 +54,23 @@ class WorkerEngine(Engine):
         return workers.call(self.spec, method, params)
 
     def encode(self, texts: Sequence[str], special: bool) -> list[list[int] | Failure]:
-        return _outcomes(self.call("encode", texts=list(texts), special=special))
+        is_large = len(texts) >= _SHARED_TEXTS and sum(map(len, texts)) >= _SHARED_CHARACTERS
+        if self.info.is_fast is not False or self.info.library != "transformers" or not is_large:
+            return _outcomes(self.call("encode", texts=list(texts), special=special))
+        # A slow class is pure Python on one core, so a corpus's batch is shared among copies of its worker.
+        size = -(-len(texts) // min(os.cpu_count() or 1, _MOST_REPLICAS))
+        shares = [list(texts[start : start + size]) for start in range(0, len(texts), size)]
+
+        def encode_share(number: int) -> list[Any]:
+            return list(self._copy(number).call("encode", texts=shares[number], special=special))
+
+        with ThreadPoolExecutor(len(shares)) as threads:
+            return _outcomes([ids for share in threads.map(encode_share, range(len(shares))) for ids in share])
+
+    def _copy(self, number: int) -> "WorkerEngine":
+        engine = copy.copy(self)
+        engine.spec = replace(self.spec, replica=number)
+        return engine
 
     def decode(self, sequences: Sequence[Sequence[int]], skip_special: bool = False) -> list[str | Failure]:
         return _outcomes(self.call("decode", sequences=[list(ids) for ids in sequences], skip_special=skip_special))

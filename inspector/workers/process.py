@@ -56,10 +56,13 @@ class Spec:
     memory_mb: int | None = None
     """Its cap on resident memory. None is the cap of an engine."""
     setup_seconds: float | None = None
+    replica: int = 0
+    """Tells apart workers that are otherwise the same, to share work among them."""
 
     @cached_property
     def key(self) -> str:
-        return json.dumps([str(self.script), self.setup, self.python, str(self.folder), self.owner], sort_keys=True)
+        parts = [str(self.script), self.setup, self.python, str(self.folder), self.owner, self.replica]
+        return json.dumps(parts, sort_keys=True)
 
 
 class Worker:
