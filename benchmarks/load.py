@@ -70,6 +70,8 @@ class Visitor:
         await self.open_page("Sandbox")
         started = time.perf_counter()
         await self.page.locator(".st-key-sandbox_start button").click()
+        # The last run's result stays on the page until this one starts.
+        await self.page.get_by_role("button", name="Download JSON").wait_for(state="hidden")
         await self.page.get_by_role("button", name="Download JSON").wait_for(timeout=2 * PATIENCE_MS)
         await self.finish("Generate", started)
 
