@@ -3,18 +3,13 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import settle
 from tests.support import chat
+from tests.support.pages import choose
 
 
 def write(page, label, text):
     field = page.get_by_label(label, exact=True)
     field.fill(text)
     field.blur()
-    settle(page)
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
 

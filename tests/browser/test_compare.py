@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import settle
 from tests.support.models import T5
+from tests.support.pages import choose
 
 HOSTILE = "<img src=x onerror=alert(1)>![a](http://example.invalid/a)"
 
@@ -28,9 +29,7 @@ def test_a_model_that_drops_the_corpus_is_not_called_cheapest(visit, sound):
     file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": "tag,body\na,नमस्ते दुनिया\n".encode()}
     page.locator(".st-key-compare_corpus input").set_input_files(file)
     expect(page.get_by_text("Choose the column")).to_be_visible()
-    settle(page)
-    page.get_by_role("combobox", name="Column").click()
-    page.get_by_role("option", name="body").click()
+    choose(page, "Column", "body")
     expect(page.get_by_text(f"{sound.path.name} is cheapest for mine.csv")).to_contain_text("t5-small loses 100%")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import serve, settle
 from inspector.settings import variable
+from tests.support.pages import open_list
 
 EXAMPLE = "example:made-up"
 OUTPUT = ".st-key-sandbox_result .chip.weighed"
@@ -42,7 +43,7 @@ def test_generate_inspect_and_branch(visit):
     page.get_by_label("Or type any token").fill("<|im_end|>")
     page.get_by_role("button", name="Branch", exact=True).click()
     expect(page.get_by_text("ends a turn but is not a stop token")).to_be_visible()
-    page.get_by_role("combobox", name="Runs and branches").click()
+    open_list(page, "Runs and branches")
     page.get_by_role("option").first.click()
     settle(page)
     assert downloaded(page) == first

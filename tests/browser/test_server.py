@@ -8,7 +8,7 @@ from inspector.settings import variable
 from tests.support.llama_server import llama_server
 from tests.support.mock_servers.hosting import Reply
 from tests.support.models import SMOL
-from tests.support.pages import download
+from tests.support.pages import download, open_list
 
 pytest_plugins = ["tests.support.mock_servers.fixtures"]
 
@@ -60,11 +60,11 @@ def test_a_visitor_chooses_among_the_listed_servers(visit, mock):
     with serve(environment={variable("public"): "on", variable("servers"): listed}) as public:
         page = visit("server", on=public, model="example:made-up")
         expect(page.get_by_role("textbox", name="Server", exact=True)).to_have_count(0)
-        page.get_by_role("combobox", name="Reference").click()
+        open_list(page, "Reference")
         page.get_by_role("option", name=hosted.url).click()
         page.get_by_role("button", name="Probe").click()
         expect(page.locator(".st-key-server_layers")).to_contain_text("IDs of plain text: agrees")
-        page.get_by_role("combobox", name="Engine").click()
+        open_list(page, "Engine")
         expect(page.get_by_role("option")).to_contain_text([hosted.url.removeprefix("http://")])
         assert "hunter2" not in page.content()
 

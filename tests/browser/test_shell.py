@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import serve, settle
 from tests.support.hub import mock_hub
-from tests.support.pages import open_model, upload
+from tests.support.pages import choose, open_model, upload
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +40,7 @@ def test_search_as_you_type_then_the_model_and_engine_follow(visit, own):
     page.wait_for_url("**/overview?model=org%2Ftiny")
     page.get_by_role("link", name="ID map").first.click()
     expect(page.get_by_text("Loaded by tokenizers")).to_be_visible()
-    page.get_by_role("combobox", name="Engine").click()
-    page.get_by_role("option", name="transformers", exact=True).click()
+    choose(page, "Engine", "transformers")
     expect(page.get_by_text("Loaded by transformers")).to_be_visible()
     page.get_by_role("link", name="Vocabulary").click()
     page.wait_for_url("**/vocabulary?*")

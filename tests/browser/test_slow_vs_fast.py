@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.models import FLAN, SMOL
+from tests.support.pages import choose
 
 BARE_AND_FILE = {"a": "sentencepiece", "b": "tokenizers"}
 
@@ -38,6 +39,5 @@ def test_an_uploaded_corpus_by_column(visit):
     data = "ask;reply\r\nwhy ;no\r\nhow;no\r\n".encode("utf-16")
     page.locator("input[type=file]").last.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": data})
     expect(page.locator(".ti-answer")).to_contain_text("Choose the column")
-    page.get_by_role("combobox", name="Column").click()
-    page.get_by_role("option", name="ask").click()
+    choose(page, "Column", "ask")
     expect(page.locator(".ti-answer")).to_contain_text("1 of 2 texts")

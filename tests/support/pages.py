@@ -13,6 +13,21 @@ def open_model(page, name):
     settle(page)
 
 
+def open_list(page, label):
+    """Scrolling closes a list, and clicking one that is partly out of view scrolls."""
+    settle(page)
+    field = page.get_by_role("combobox", name=label)
+    field.evaluate("field => field.scrollIntoView({ block: 'center' })")
+    page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    field.click()
+
+
+def choose(page, label, option):
+    open_list(page, label)
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
 def upload(page, *files):
     page.get_by_role("button", name="Upload").first.click()
     page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(files)
