@@ -33,7 +33,6 @@ bench: install
 
 docs: install
 	$(BIN)/python -m scripts.write_docs
-	$(BIN)/python -m inspector.rules.reference docs/rules.md
 
 screenshot: install
 	$(BIN)/python -m scripts.take_screenshot

@@ -35,6 +35,13 @@ def quoted(text: str, longest: int = 80) -> str:
     return f'"{shown}…"' if len(text) > longest else f'"{shown}"'
 
 
+def token_with_id(token: str | None, id: int | None) -> str:
+    """`"<mask>" (50264)`, or whichever half is known."""
+    if token is None:
+        return f"ID {id}"
+    return quoted(token) if id is None else f"{quoted(token)} ({id})"
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -55,6 +62,11 @@ def file_size(size: float) -> str:
         if size >= scale:
             return f"{size / scale:,.1f} {unit}"
     return counted(int(size), "byte")
+
+
+def file_stem(model_name: str) -> str:
+    """For the name of a download."""
+    return re.sub(r"[^\w.-]+", "-", re.split(r"[/\\]", model_name.rstrip("/\\"))[-1])[:60]
 
 
 def csv_cell(text: str) -> str:

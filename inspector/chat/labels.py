@@ -12,7 +12,7 @@ from inspector.engines.encoding import parse_ids
 from inspector.errors import BadInput
 from inspector.model import Model
 from inspector.settings import require_short_text
-from inspector.text import counted, quoted
+from inspector.text import counted
 
 IGNORED = -100
 
@@ -68,16 +68,11 @@ def cover(model: Model, ids: Sequence[int], labels: Sequence[int], stop_ids: Col
     return Coverage(tuple(ids), tuple(labels), tuple(remarks))
 
 
-def _name(model: Model, id: int) -> str:
-    token = model.vocabulary.token_of(id)
-    return f"ID {id}" if token is None else f"{quoted(token)} ({id})"
-
-
 def _remarks(model: Model, ids: Sequence[int], labels: Sequence[int], stop_ids: Collection[int]) -> Iterator[Remark]:
     yield from _out_of_range(model, ids, labels)
     bos, pad = loaded_token(model, "bos"), loaded_token(model, "pad")
     if bos and list(ids[:2]) == [bos.id] * 2 and not (pad and pad.id == bos.id):
-        yield Remark("warning", f"The example starts with {_name(model, ids[0])} twice.")
+        yield Remark("warning", f"The example starts with {model.vocabulary.name_of(ids[0])} twice.")
     # Nothing predicts the first token, so its label is never used.
     trained = [index for index in range(1, len(ids)) if labels[index] != IGNORED]
     if not trained:
@@ -135,12 +130,13 @@ def _stopping(model: Model, ids: Sequence[int], labels: Sequence[int], stop_ids:
         outcome = f"{counted(len(masked), 'time')}" if learnt else "each time, so the model never learns to stop"
         return Remark(
             "warning" if learnt else "error",
-            f"The loss skips {_name(model, masked[0])} after an answer {outcome}.{cause}",
+            f"The loss skips {model.vocabulary.name_of(masked[0])} after an answer {outcome}.{cause}",
         )
     if not learnt:
+        missed = model.vocabulary.name_of(next(iter(stop_ids)))
         return Remark(
             "error",
-            f"The loss covers no stop token, such as {_name(model, next(iter(stop_ids)))}, so this example does not "
-            "teach the model to stop.",
+            f"The loss covers no stop token, such as {missed}, so this example does not teach the model to stop.",
         )
-    return Remark("ok", f"The loss covers the stop token {_name(model, learnt[0])}, so the model learns to stop.")
+    covered = model.vocabulary.name_of(learnt[0])
+    return Remark("ok", f"The loss covers the stop token {covered}, so the model learns to stop.")

@@ -20,6 +20,7 @@ ModelName = Annotated[
 Text = Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read standard input exactly.")]
 EngineName = Annotated[str | None, typer.Option("--engine", help="The engine. By default, the model's own.")]
 Format = Annotated[Literal["text", "json"], typer.Option("--format", help="How to print the result.")]
+NoSpecial = Annotated[bool, typer.Option("--no-special-tokens", help="Add no BOS, EOS or the like.")]
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Run the tokenizer code that the repository ships.")
 ]

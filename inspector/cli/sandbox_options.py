@@ -17,7 +17,6 @@ Engine = Annotated[
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Dtype = Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")]
 Chat = Annotated[bool, typer.Option("--chat", help="Put the prompt in the chat template, as the user's message.")]
-NoSpecial = Annotated[bool, typer.Option("--no-special-tokens", help="Add no BOS, EOS or the like.")]
 Top = Annotated[int, typer.Option(help="Alternatives to report for each token.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=JSON", help="Override a value of config.json. Repeatable.")

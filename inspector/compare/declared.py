@@ -25,19 +25,16 @@ def _contrasts(a: Mapping[str, str | None], b: Mapping[str, str | None]) -> Iter
     return (Contrast(what, a.get(what), b.get(what)) for what in {**a, **b} if a.get(what) != b.get(what))
 
 
-def _named(model: Model, id: int) -> str:
-    token = model.vocabulary.token_of(id)
-    return f"ID {id}" if token is None else f"{quoted(token)} ({id})"
-
-
 def _roles(model: Model) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     for role in _ROLES:
         special = model.special(role) or next((token for token in model.special_tokens if token.role == role), None)
         if special:
-            found[role.upper()] = quoted(special.token or "") if special.id is None else _named(model, special.id)
+            found[role.upper()] = (
+                quoted(special.token or "") if special.id is None else model.vocabulary.name_of(special.id)
+            )
     stops = {token.id for token in model.special_tokens if token.role in ("eos", "eot", "eom") and token.id is not None}
-    return found | {"Stop tokens": listed((_named(model, id) for id in sorted(stops)), most=20) or None}
+    return found | {"Stop tokens": listed((model.vocabulary.name_of(id) for id in sorted(stops)), most=20) or None}
 
 
 def _matched_whole(model: Model) -> IdSet:
@@ -55,7 +52,7 @@ def special_contrasts(a: Model, b: Model) -> tuple[Contrast, ...]:
         shared = [id for id in ids if a.vocabulary.token_of(id) == b.vocabulary.token_of(id)]
         # A bare vocabulary file marks nothing, which is no contradiction.
         if shared and whole_a and whole_b:
-            tokens = listed((_named(a, id) for id in shared), len(shared))
+            tokens = listed((a.vocabulary.name_of(id) for id in shared), len(shared))
             found.append(Contrast(f"Marked as special or added: {tokens}", *flags))
     return tuple(found)
 

@@ -7,7 +7,7 @@ from inspector.diff.result import Stage
 from inspector.diff.sides import PLAIN, Side
 from inspector.diff.symptoms import wrapper
 from inspector.engines import Failure
-from inspector.text import listed, quoted
+from inspector.text import listed, quoted, token_with_id
 
 _BY_STAGE = {
     "normalizer": "They normalize {} differently.",
@@ -52,7 +52,7 @@ def _wraps(example: Example, side: Side) -> str:
     if around is None:
         return f"{side.name} changes the text's own IDs"
     places = [
-        f"{listed(f'{quoted(side.vocabulary.token_of(id) or side.added.get(id, str()))} ({id})' for id in ids)} {where}"
+        f"{listed(token_with_id(side.vocabulary.token_of(id) or side.added.get(id), id) for id in ids)} {where}"
         for ids, where in zip(around, ("before the text", "after the text"), strict=True)
         if ids
     ]

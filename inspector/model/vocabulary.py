@@ -7,7 +7,7 @@ from functools import cached_property
 from inspector.formats.records import AddedToken, Kind, VocabularyFile, merge_pair
 from inspector.formats.spelling import Spelling, utf8
 from inspector.ranges import IdSet
-from inspector.text import readable
+from inspector.text import readable, token_with_id
 
 
 class Vocabulary:
@@ -69,6 +69,10 @@ class Vocabulary:
     def text_of(self, id: int) -> str | None:
         data = self.bytes_of(id)
         return None if data is None else readable(data)
+
+    def name_of(self, id: int) -> str:
+        """For a sentence."""
+        return token_with_id(self.token_of(id), id)
 
     def kind_of(self, id: int) -> Kind | None:
         token = self.token_of(id)

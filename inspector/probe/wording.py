@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from inspector.chat.spans import shared_start
 from inspector.model.vocabulary import Vocabulary
-from inspector.text import listed, quoted, readable
+from inspector.text import listed, quoted, readable, token_with_id
 
 _CONTEXT, _SHOWN = 20, 60
 
 
 def named(vocabulary: Vocabulary, id: int) -> str:
-    text = vocabulary.text_of(id)
-    return f"ID {id}" if text is None else f"{quoted(text)} ({id})"
+    return token_with_id(vocabulary.text_of(id), id)
 
 
 def all_named(vocabulary: Vocabulary, ids: Sequence[int]) -> str:

@@ -14,8 +14,8 @@ from inspector.model.templates import DEFAULT, ChatTemplate
 from inspector.rules import snippets
 from inspector.rules.files import require_readable
 from inspector.rules.findings import Evidence, Link
-from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, NotChecked
+from inspector.text import token_with_id
 
 PAGE = Link("chat-template")
 MOST_TEMPLATES = 8

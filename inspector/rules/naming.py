@@ -6,22 +6,15 @@ from itertools import islice
 from inspector.model.vocabulary import Vocabulary
 from inspector.ranges import IdSet
 from inspector.rules.findings import Evidence
-from inspector.text import listed, quoted
+from inspector.text import listed, quoted, token_with_id
 
 NAMED = 5
 """How many tokens a finding names before it says "and 20 more"."""
 
 
-def token_with_id(token: str | None, id: int | None) -> str:
-    """`"<mask>" (50264)`, or whichever half is known."""
-    if token is None:
-        return f"ID {id}"
-    return quoted(token) if id is None else f"{quoted(token)} ({id})"
-
-
 def name_ids(vocabulary: Vocabulary, ids: IdSet) -> str:
     """The first tokens of a set of any size."""
-    return listed((token_with_id(vocabulary.token_of(id), id) for id in ids), ids.count, NAMED)
+    return listed(map(vocabulary.name_of, ids), ids.count, NAMED)
 
 
 def name_tokens(tokens: Mapping[str, int | None] | Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from inspector.model.adapter_training import trained_ids
 from inspector.ranges import IdSet
 from inspector.rules import snippets
 from inspector.rules.findings import Evidence
-from inspector.rules.naming import NAMED, token_with_id
+from inspector.rules.naming import NAMED
 from inspector.rules.rule import Context
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _state(tensor: "TensorRows", id: int) -> str:
 
 def row_evidence(model: Model, tensor: "TensorRows", ids: IdSet) -> Iterator[Evidence]:
     for id in islice(ids, NAMED):
-        row = f"{tensor.tensor.name}, row of {token_with_id(model.vocabulary.token_of(id), id)}"
+        row = f"{tensor.tensor.name}, row of {model.vocabulary.name_of(id)}"
         yield Evidence(tensor.tensor.file, row, _state(tensor, id))
 
 

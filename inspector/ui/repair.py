@@ -1,6 +1,5 @@
 """The button that repairs a finding, or all that it can, and what it then shows."""
 
-import re
 from itertools import groupby
 
 import streamlit as st
@@ -10,7 +9,7 @@ from inspector.access import Access, Progress
 from inspector.model import Model
 from inspector.repair import Inventory, Plan, Repaired
 from inspector.rules import GOALS, Finding, Report
-from inspector.text import printable
+from inspector.text import file_stem, printable
 from inspector.ui import session, widgets
 
 
@@ -49,7 +48,7 @@ def repair_panel(model: Model, access: Access, report: Report, of: Finding | str
             st.download_button(
                 "Download the repaired copy",
                 lambda: repair.write_zip(plan, inventory),
-                file_name=f"{re.sub(r'[^A-Za-z0-9._-]+', '-', model.name.rstrip('/').rpartition('/')[2])}-repaired.zip",
+                file_name=f"{file_stem(model.name)}-repaired.zip",
                 mime="application/zip",
                 key=f"{key}_zip",
                 type="primary",

@@ -170,7 +170,16 @@ def engine(model: Model, name: str | None = None) -> Engine:
 def remembered(model: Model, key: Hashable, compute: Callable[[Progress], T]) -> T:
     """A result that depends only on the model and `key`, shared by all who may see that model.
 
-    Keep what a visitor typed or uploaded in `st.session_state` instead.
+    What a visitor typed or uploaded is `kept` instead.
     """
     with widgets.working() as progress:
         return memory.remembered(model.source, key, lambda: compute(progress))
+
+
+def kept(slot: str, key: Hashable, compute: Callable[[Progress], T]) -> T:
+    """What came from this visitor's own text stays in their tab, until the input changes."""
+    if st.session_state.get(slot, (None,))[0] != key:
+        with widgets.working() as progress:
+            st.session_state[slot] = key, compute(progress)
+    result: T = st.session_state[slot][1]
+    return result

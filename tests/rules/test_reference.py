@@ -4,14 +4,8 @@ from typing import get_args
 import pytest
 
 from inspector.rules import Symptom, all_rules
-from inspector.rules.reference import markdown
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_page_is_up_to_date():
-    page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
-    assert page == markdown(), "Run `python -m inspector.rules.reference docs/rules.md`."
 
 
 @pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)

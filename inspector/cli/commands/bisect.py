@@ -12,9 +12,7 @@ def bisect(
     bad: Annotated[str, typer.Option(metavar="VERSION", help="A release that gives others.")],
     library: Annotated[Literal["transformers", "tokenizers"], typer.Option(help="Whose releases.")] = "transformers",
     slow: Annotated[bool, typer.Option("--slow", help="Use the slow class, in releases that have one.")] = False,
-    no_special_tokens: Annotated[
-        bool, typer.Option("--no-special-tokens", help="Add no BOS, EOS or the like.")
-    ] = False,
+    no_special_tokens: options.NoSpecial = False,
     trust_remote_code: options.TrustRemoteCode = False,
     format: options.Format = "text",
 ) -> None:

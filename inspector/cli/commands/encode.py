@@ -1,7 +1,3 @@
-from typing import Annotated
-
-import typer
-
 from inspector.cli import options, output
 from inspector.text import visible
 
@@ -10,9 +6,7 @@ def encode(
     model: options.ModelName,
     text: options.Text,
     engine: options.EngineName = None,
-    no_special_tokens: Annotated[
-        bool, typer.Option("--no-special-tokens", help="Add no BOS, EOS or the like.")
-    ] = False,
+    no_special_tokens: options.NoSpecial = False,
     trust_remote_code: options.TrustRemoteCode = False,
     format: options.Format = "text",
 ) -> None:

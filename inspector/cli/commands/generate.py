@@ -13,7 +13,7 @@ def generate(
     device: shared.Device = "auto",
     dtype: shared.Dtype = "auto",
     chat: shared.Chat = False,
-    no_special_tokens: shared.NoSpecial = False,
+    no_special_tokens: options.NoSpecial = False,
     top: shared.Top = 10,
     set: shared.Set = None,
     max_new_tokens: Annotated[int, typer.Option(help="The most tokens to write.")] = 64,

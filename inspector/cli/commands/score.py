@@ -14,7 +14,7 @@ def score(
     device: shared.Device = "auto",
     dtype: shared.Dtype = "auto",
     chat: shared.Chat = False,
-    no_special_tokens: shared.NoSpecial = False,
+    no_special_tokens: options.NoSpecial = False,
     top: shared.Top = 10,
     set: shared.Set = None,
     image: shared.Image = None,

@@ -7,7 +7,7 @@ from inspector.engines.class_tokens import loaded_token
 from inspector.repair.draft import CannotRepair, Draft, Repair
 from inspector.repair.special_tokens import CONFIG, GENERATION, ids_in, name_token, require_row, set_ids
 from inspector.rules import Finding
-from inspector.rules.naming import token_with_id
+from inspector.text import token_with_id
 
 
 def apply(draft: Draft, _findings: Sequence[Finding]) -> None:

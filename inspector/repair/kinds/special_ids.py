@@ -12,8 +12,7 @@ from inspector.repair.draft import Draft, Repair
 from inspector.repair.special_tokens import CONFIG, GENERATION, ids_in, require_row, set_ids
 from inspector.rules import Finding
 from inspector.rules.catalog.max_length import usable_positions
-from inspector.rules.naming import token_with_id
-from inspector.text import listed
+from inspector.text import listed, token_with_id
 
 _MARKER = re.compile(r"[<\[].+[>\]]")
 

@@ -16,7 +16,7 @@ from inspector.repair.special_tokens import (
     set_ids,
 )
 from inspector.rules import Finding
-from inspector.rules.naming import token_with_id
+from inspector.text import token_with_id
 
 
 def apply(draft: Draft, findings: Sequence[Finding]) -> None:

@@ -7,9 +7,8 @@ from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
 from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Evidence, Finding, Link
-from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
-from inspector.text import listed, quoted
+from inspector.text import listed, quoted, token_with_id
 
 NAME = "bos-mismatch"
 _CONFIG = "tokenizer_config.json"

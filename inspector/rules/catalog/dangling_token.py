@@ -8,9 +8,9 @@ from inspector.rules import id_space, snippets
 from inspector.rules.files import require_every_token, require_readable
 from inspector.rules.findings import Evidence, Finding, Link
 from inspector.rules.mentions import dangling_merges, inserted_tokens, spells_any_text
-from inspector.rules.naming import NAMED, name_tokens, token_with_id, verb
+from inspector.rules.naming import NAMED, name_tokens, verb
 from inspector.rules.rule import Context, Rule
-from inspector.text import counted, listed, quoted
+from inspector.text import counted, listed, quoted, token_with_id
 
 NAME = "dangling-token"
 _NO_TOKEN = (-1, 2**32 - 1)

@@ -9,9 +9,9 @@ from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
 from inspector.rules.files import require_vocabulary
 from inspector.rules.findings import Evidence, Finding
-from inspector.rules.naming import token_with_id, verb
+from inspector.rules.naming import verb
 from inspector.rules.rule import Context, NotChecked, Rule
-from inspector.text import listed, quoted
+from inspector.text import listed, quoted, token_with_id
 
 NAME = "double-bos"
 _STARTS_WITH_BOS = re.compile(r"\{\{-?\s*bos_token\s*-?\}\}")

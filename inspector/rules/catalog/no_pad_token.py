@@ -7,8 +7,8 @@ from inspector.model.special import TOKENIZER_FILES, SpecialToken
 from inspector.rules import chat_context, snippets
 from inspector.rules.files import require_vocabulary
 from inspector.rules.findings import Evidence, Finding, Link
-from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
+from inspector.text import token_with_id
 
 NAME = "no-pad-token"
 # These classify from the first position or from EOS, so they need not find the padding.

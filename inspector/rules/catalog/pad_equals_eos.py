@@ -7,8 +7,8 @@ from inspector.model.special import SpecialToken
 from inspector.ranges import IdSet
 from inspector.rules import chat_context
 from inspector.rules.findings import Evidence, Finding, Link
-from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
+from inspector.text import token_with_id
 
 NAME = "pad-equals-eos"
 

@@ -6,9 +6,8 @@ from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
 from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Finding, Link
-from inspector.rules.naming import token_with_id
 from inspector.rules.rule import Context, Rule
-from inspector.text import listed
+from inspector.text import listed, token_with_id
 
 NAME = "special-id-mismatch"
 _CONFIGS = ("config.json", "generation_config.json")

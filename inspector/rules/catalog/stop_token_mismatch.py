@@ -14,9 +14,9 @@ from inspector.ranges import IdSet
 from inspector.rules import chat_context, snippets
 from inspector.rules.files import require_readable, require_vocabulary
 from inspector.rules.findings import Evidence, Finding
-from inspector.rules.naming import token_with_id, verb
+from inspector.rules.naming import verb
 from inspector.rules.rule import Context, Rule
-from inspector.text import listed, quoted
+from inspector.text import listed, quoted, token_with_id
 
 NAME = "stop-token-mismatch"
 _RUNS_ON = "The model answers, then goes on writing further turns until it reaches the token limit."

@@ -56,13 +56,10 @@ def compared(model: Model, others: list[Model]) -> tuple[list[Side], Comparison]
             open_side(each, session.access(each.name), engine, progress)
             for each, engine in zip([model, *others], engines, strict=True)
         ]
-        thorough = bool(st.session_state.get(THOROUGH))
-        key = (thorough, identity(sides))
-        kept: tuple[object, Comparison] | None = st.session_state.get("_comparison")
-        # Another model may be a visitor's own, so the result stays in this tab.
-        if kept is None or kept[0] != key:
-            kept = st.session_state["_comparison"] = key, compare(sides, progress, thorough=thorough)
-    return sides, kept[1]
+    thorough = bool(st.session_state.get(THOROUGH))
+    # Another model may be a visitor's own, so the result stays in this tab.
+    key = (thorough, identity(sides))
+    return sides, session.kept("_comparison", key, lambda step: compare(sides, step, thorough=thorough))
 
 
 def identity(sides: list[Side]) -> tuple[object, ...]:

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 import plotly.graph_objects as go
 import streamlit as st
 
+from inspector.access import Progress
 from inspector.compare import Comparison, Cost, Side, sample, tables, with_corpus
 from inspector.compare.verdicts import by_cost, share
-from inspector.formats.corpus import SUFFIXES, ColumnNeeded, open_corpus
 from inspector.settings import settings
-from inspector.ui import charts, widgets
+from inspector.ui import charts, corpus_upload, session, widgets
 from inspector.ui.compare.choosing import identity
-
-_ENCODINGS = ("Unicode", "cp1252", "cp1251", "gb18030", "shift_jis", "euc_kr")
+from inspector.ui.corpus_upload import Upload
 
 
 def _bars(name: str, costs: Mapping[str, Cost], colors: list[str]) -> go.Bar:
@@ -77,46 +76,27 @@ def show_corpus(comparison: Comparison, sides: list[Side]) -> Comparison | None:
     answer = st.container()
     typed, uploaded = st.columns(2)
     text = typed.text_area("Paste some text", height=120, max_chars=settings().max_text_characters, key="compare_text")
-    file = uploaded.file_uploader(
-        "Or upload a corpus",
-        type=[suffix.lstrip(".") for suffix in SUFFIXES],
-        max_upload_size=settings().max_upload_mb,
-        key="compare_corpus",
-    )
+    with uploaded:
+        file = corpus_upload.ask_for_file("Or upload a corpus", "compare_corpus")
     if file is None and not text.strip():
         return None
-    source, name = (file, file.name) if file else (io.BytesIO(text.encode(errors="replace")), "your text.txt")
-    column = encoding = None
-    if file:
-        encoding = uploaded.selectbox("Encoding", _ENCODINGS, accept_new_options=True)
-        encoding = None if encoding == _ENCODINGS[0] else encoding
     with answer, widgets.reporting_errors():
-        columns, default = _columns(source, name, encoding)
-        if len(columns) > 1:
-            column = uploaded.selectbox("Column", columns, columns.index(default) if default in columns else None)
-            if column is None:
-                widgets.notice("Choose the column that holds the text.")
-                return None
-        key = (identity(sides), file.file_id if file else text, column, encoding)
-        kept: tuple[object, Comparison] | None = st.session_state.get("_corpus_cost")
-        if kept is None or kept[0] != key:
-            with (
-                widgets.working() as progress,
-                open_corpus(source, name=name, column=column, encoding=encoding) as corpus,
-            ):
-                corpus.name = name if file else "your text"
-                kept = st.session_state["_corpus_cost"] = key, with_corpus(comparison, sides, corpus, progress)
-        _show_costs(kept[1])
-        return kept[1]
+        pasted = Upload(io.BytesIO(text.encode(errors="replace")), text, "your text.txt")
+        with uploaded:
+            upload = corpus_upload.ask_how_to_read(file) if file else pasted
+        if upload is None:
+            widgets.notice(corpus_upload.CHOOSE_THE_COLUMN)
+            return None
+
+        def count(progress: Progress) -> Comparison:
+            with upload.open() as corpus:
+                corpus.name = upload.name if file else "your text"
+                return with_corpus(comparison, sides, corpus, progress)
+
+        counted = session.kept("_corpus_cost", (identity(sides), upload), count)
+        _show_costs(counted)
+        return counted
     return None
-
-
-def _columns(source: io.BytesIO, name: str, encoding: str | None) -> tuple[list[str], str | None]:
-    try:
-        with open_corpus(source, name=name, encoding=encoding) as corpus:
-            return list(corpus.columns), corpus.column
-    except ColumnNeeded as needed:
-        return list(needed.columns), None
 
 
 def _show_costs(comparison: Comparison) -> None:

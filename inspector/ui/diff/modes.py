@@ -1,8 +1,5 @@
 """The three things to compare engines on: the probes, a typed text, an uploaded corpus."""
 
-from collections.abc import Callable, Hashable
-from typing import TypeVar
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -12,29 +9,16 @@ from inspector.diff.engines import diff_model
 from inspector.diff.result import DiffResult
 from inspector.diff.search import FULL, QUICK, Budget
 from inspector.engines import engine_names
-from inspector.formats.corpus import SUFFIXES, ColumnNeeded, open_corpus
 from inspector.model import Model
-from inspector.settings import settings
-from inspector.ui import navigation, session, widgets
+from inspector.ui import corpus_upload, navigation, session, widgets
 from inspector.ui.diff.aligned import show_alignment, show_decoded
 from inspector.ui.diff.bisecting import offer_bisect
 from inspector.ui.diff.result import show_diff, tone_of
 
-T = TypeVar("T")
 Pair = tuple[str, str]
 
 _LONGEST_IN_URL = 1_000
 _UPGRADE = ("transformers4-fast", "transformers")
-_ENCODINGS = ("UTF-8 or UTF-16", "cp1252", "latin-1", "shift_jis", "gb18030")
-
-
-def _kept(slot: str, key: Hashable, compute: Callable[[Progress], T]) -> T:
-    """What came from this visitor's own text stays in their tab, until the input changes."""
-    if st.session_state.get(slot, (None,))[0] != key:
-        with widgets.working() as progress:
-            st.session_state[slot] = key, compute(progress)
-    result: T = st.session_state[slot][1]
-    return result
 
 
 def _with_others(model: Model, pair: Pair, *, default: bool) -> list[str]:
@@ -67,7 +51,7 @@ def on_probes(model: Model, pair: Pair, top: DeltaGenerator) -> None:
         key = ("diff", *names, budget, access.trust_remote_code)
         # A server's answers are not a fact about the model.
         if any("://" in name for name in names):
-            return _kept(f"_diff_{budget.thorough}", (model.key, key), compute)
+            return session.kept(f"_diff_{budget.thorough}", (model.key, key), compute)
         return session.remembered(model, key, compute)
 
     searched = (model.key, *names)
@@ -121,7 +105,7 @@ def on_text(model: Model, pair: Pair, top: DeltaGenerator) -> None:
         show_alignment(model, alignment)
         show_decoded(alignment, text)
     with top:
-        result = _kept(
+        result = session.kept(
             "_diff_of_text",
             (model.key, *names, text),
             lambda progress: diff_model(model, names, session.access(), text=text, progress=progress),
@@ -133,35 +117,21 @@ def on_text(model: Model, pair: Pair, top: DeltaGenerator) -> None:
 
 
 def on_corpus(model: Model, pair: Pair, top: DeltaGenerator) -> None:
-    file = st.file_uploader(
-        "A text, JSON Lines, CSV or Parquet file",
-        type=[suffix.lstrip(".") for suffix in SUFFIXES],
-        max_upload_size=settings().max_upload_mb,
-    )
+    file = corpus_upload.ask_for_file("A text, JSON Lines, CSV or Parquet file", "diff_corpus")
     if file is None:
         with top:
             widgets.answer("Upload some of your own data to see how much of it the differences touch.", "unknown")
         return
     names = _with_others(model, pair, default=False)
-    left, right = st.columns(2)
-    chosen = right.selectbox("Encoding", _ENCODINGS, accept_new_options=True)
-    encoding = None if chosen == _ENCODINGS[0] else chosen
-    try:
-        with open_corpus(file, name=file.name, encoding=encoding) as corpus:
-            columns, column = corpus.columns, corpus.column
-    except ColumnNeeded as needed:
-        columns, column = needed.columns, None
-    if len(columns) > 1:
-        column = left.selectbox("Column", columns, columns.index(column) if column else None)
-        if column is None:
-            with top:
-                widgets.answer("Choose the column that holds the text.", "unknown")
-            return
+    if (upload := corpus_upload.ask_how_to_read(file)) is None:
+        with top:
+            widgets.answer(corpus_upload.CHOOSE_THE_COLUMN, "unknown")
+        return
 
     def compute(progress: Progress) -> DiffResult:
-        with open_corpus(file, name=file.name, column=column, encoding=encoding) as corpus:
+        with upload.open() as corpus:
             return diff_model(model, names, session.access(), corpus=corpus, progress=progress)
 
     with top:
-        result = _kept("_diff_of_corpus", (model.key, *names, file.file_id, column, encoding), compute)
+        result = session.kept("_diff_of_corpus", (model.key, *names, upload), compute)
     _show(result, top)

@@ -1,6 +1,5 @@
 """A report, fresh or saved."""
 
-import re
 from collections.abc import Callable
 
 import streamlit as st
@@ -8,7 +7,7 @@ import streamlit as st
 from inspector.report import wording
 from inspector.report.export import Format, export
 from inspector.rules import Finding, Report
-from inspector.text import counted
+from inspector.text import counted, file_stem
 from inspector.ui import findings, session, widgets
 
 _DOWNLOADS: tuple[tuple[str, Format, str, str], ...] = (
@@ -53,7 +52,7 @@ def draw_coverage(report: Report) -> None:
 
 
 def draw_downloads(report: Report) -> None:
-    access, stem = session.access(), re.sub(r"[^\w.-]+", "-", report.model.rstrip("/\\").rpartition("/")[2])[:60]
+    access, stem = session.access(), file_stem(report.model)
     with st.container(horizontal=True):
         for label, format, suffix, mime in _DOWNLOADS:
             document = export(report, format, access)
