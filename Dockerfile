@@ -27,7 +27,7 @@ RUN python3 -m venv venv \
 COPY --chown=user . app
 WORKDIR /home/user/app
 # Visitors cannot have packages installed, so the transformers 4 environment is built now.
-RUN pip install --no-deps -e . && UV_NO_CACHE=1 tokenizer-inspector cache --build
+RUN pip install --no-deps -e . && python -m compileall -q inspector && UV_NO_CACHE=1 tokenizer-inspector cache --build
 
 # Listening beyond localhost turns public mode on. A Space is shown in a frame, where XSRF protection breaks uploads.
 # Few malloc arenas let a long-running, many-threaded server give memory back.

@@ -14,6 +14,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"
+	$(BIN)/python -m compileall -q inspector
 	touch $@
 
 test: install

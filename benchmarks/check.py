@@ -1,5 +1,6 @@
 """`check` against a script that loads `AutoTokenizer` and `AutoConfig`, and against the size of the vocabulary."""
 
+import compileall
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import inspector
 from benchmarks.harness import COMMAND, Ratio, alternating, cost_of
 from inspector.settings import variable
 from inspector.sources.example import write_model
@@ -78,4 +80,6 @@ def _scaling() -> Ratio:
 
 
 def measure() -> list[Ratio]:
+    # pip compiled the script's libraries, and does not compile an editable install.
+    compileall.compile_dir(Path(inspector.__file__).parent, quiet=1)
     return [*(ratio for name in MODELS for ratio in _against_the_script(name)), _scaling()]

@@ -1,5 +1,6 @@
 """The `tokenizer-inspector` command: its subcommands, and how a failure ends it."""
 
+import gc
 import io
 import os
 import sys
@@ -13,6 +14,7 @@ from inspector.text import printable
 from inspector.version import __version__
 
 DEBUG_VARIABLE = "TOKENIZER_INSPECTOR_DEBUG"
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _print_version(asked: bool) -> None:
@@ -46,6 +48,8 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    # Imports and vocabularies make many objects and little garbage, which the usual 700 would search again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Windows consoles and pipes default to a code page that lacks most tokens.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -58,3 +62,5 @@ def main() -> None:
         unexpected = f"{type(error).__name__}: {error}. This is a bug; {DEBUG_VARIABLE}=1 shows where."
         print(f"Error: {printable(str(error) if isinstance(error, InspectorError) else unexpected)}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the collections at exit.

@@ -13,6 +13,7 @@ from inspector.formats.records import AddedToken, Format, VocabularyFile
 from inspector.model import adapter, layout, pieces
 from inspector.model.configs import Configs
 from inspector.model.model import Model
+from inspector.model.sharing import sharing_text
 from inspector.model.sizes import measure
 from inspector.model.special import named_tokens
 from inspector.model.templates import read_templates
@@ -39,7 +40,7 @@ def read_model(source: Source, access: Access, progress: Progress = quiet) -> Mo
     reader = Reader(source)
     with _no_collections():
         configs = _read_configs(reader)
-        found = list(_read_vocabularies(reader))
+        found = sharing_text(list(_read_vocabularies(reader)))
     raw_pieces = next((file for file in found if file.format == "sentencepiece"), None)
     files = _in_model_ids(found, configs)
     added = _read_added_tokens(reader, configs, files)

@@ -1,5 +1,6 @@
 """How a SentencePiece file's IDs become the model's. Several tokenizer classes move or extend them by design."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -45,7 +46,7 @@ class PieceIds:
         tokens = [*self.leading, *file.tokens[_REPLACED_PIECES:]]
         kinds: dict[int, Kind] = dict.fromkeys(range(len(self.leading)), "special")
         kinds |= {id + shift: kind for id, kind in file.kinds.items() if id >= _REPLACED_PIECES}
-        scores = [0.0] * len(self.leading) + list((file.scores or ())[_REPLACED_PIECES:])
+        scores = array("d", [0.0] * len(self.leading)) + array("d", (file.scores or ())[_REPLACED_PIECES:])
         return replace(file, ids=range(len(tokens)), tokens=tokens, kinds=kinds, scores=scores)
 
 

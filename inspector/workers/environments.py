@@ -62,9 +62,9 @@ class Environment:
                 "Run Tokenizer Inspector on your own machine to use it.",
             )
         folder = access.environments / self.name
-        progress(f"Installing {self.label} in a side environment (first use only)")
         with storage.writing_to(folder), locked(folder, progress):
             if not self.is_built(access):
+                progress(f"Installing {self.label} in a side environment (first use only)")
                 remove(folder)
                 draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".draft-{self.name}-"))
                 try:

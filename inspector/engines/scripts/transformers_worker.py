@@ -1,5 +1,6 @@
 """`AutoTokenizer`, or the tokenizer of `AutoProcessor`, of any release of transformers."""
 
+import os
 import runpy
 import sys
 from collections.abc import Callable
@@ -30,6 +31,8 @@ class Service:
         if not trust_remote_code and loader != "AutoProcessor":
             # A tokenizer needs no torch, and finding it costs seconds. A processor or a repository's code may.
             sys.modules["torch"] = None  # type: ignore[assignment]
+            # Nor does it multiply matrices, and idle BLAS threads spin while NumPy is imported.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         import transformers
 
         if hasattr(transformers, "logging"):

@@ -1,5 +1,7 @@
 """A SentencePiece model, which is a protocol buffer."""
 
+from array import array
+
 from inspector.errors import UnreadableFile
 from inspector.formats.decoding import require_few_tokens
 from inspector.formats.reader import Reader
@@ -26,7 +28,7 @@ def read(reader: Reader, name: str) -> VocabularyFile:
         raise UnreadableFile(name, "is cut short, or is not a SentencePiece model: it has no pieces or no settings")
     require_few_tokens(len(model.pieces), name)
 
-    tokens, scores, kinds, unk = [], [], {}, None
+    tokens, scores, kinds, unk = [], array("d"), {}, None
     for id, piece in enumerate(model.pieces):
         tokens.append(piece.piece)
         scores.append(piece.score)

@@ -1,6 +1,8 @@
 """`tokenizer.json`, the whole pipeline of the tokenizers library."""
 
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -51,12 +53,13 @@ def read(reader: Reader, name: str) -> VocabularyFile:
     )
 
 
-def _unigram_columns(vocab: list[Any], name: str) -> tuple[list[str], list[float]]:
+def _unigram_columns(vocab: list[Any], name: str) -> tuple[list[str], Sequence[float]]:
     require_few_tokens(len(vocab), name)
     if all_of(vocab, list) and set(map(len, vocab)) <= {2}:
         tokens, scores = [entry[0] for entry in vocab], [entry[1] for entry in vocab]
         if all_of(tokens, str) and all_of(scores, float, int):
-            return tokens, scores
+            with suppress(OverflowError):
+                return tokens, array("d", scores)
     raise UnreadableFile(name, "has a `vocab` list whose entries are not [token, score] pairs")
 
 
