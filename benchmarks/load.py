@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -131,25 +132,47 @@ async def _alone(browser: Browser, server: Server) -> Record:
     return record
 
 
-async def _run(server: Server, seconds: float, folder: Path) -> tuple[Record, Record, list[float]]:
+@dataclass
+class Usage:
+    """Memory and processor time, sampled while the crowd is there."""
+
+    server: psutil.Process
+    gigabytes: list[float] = field(default_factory=list)
+    cpu_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    _seen: dict[int, float] = field(default_factory=dict)
+
+    def sample(self) -> None:
+        workers = self.server.children(recursive=True)
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            with suppress(psutil.Error):
+                used = sum(process.cpu_times()[:2])
+                whose = "server" if process == self.server else "workers" if process in workers else "browsers"
+                if self.gigabytes:
+                    self.cpu_seconds[whose] += used - self._seen.get(process.pid, 0)
+                self._seen[process.pid] = used
+        self.gigabytes.append(resident_bytes(self.server.pid) / 1e9)
+
+
+async def _run(server: Server, seconds: float, folder: Path) -> tuple[Record, Record, Usage]:
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=find_chromium(), args=FLAGS)
-        alone, crowd, memory = await _alone(browser, server), Record(), []
+        alone, crowd, usage = await _alone(browser, server), Record(), Usage(psutil.Process(server.pid))
         until = time.monotonic() + seconds
         visits = asyncio.gather(*(_visit(browser, server, n, crowd, until, folder) for n in range(VISITORS)))
         while not visits.done():
-            memory.append(resident_bytes(server.pid) / 1e9)
-            await asyncio.sleep(1)
+            usage.sample()
+            await asyncio.sleep(2)
         await visits
         await browser.close()
-    return alone, crowd, memory
+    return alone, crowd, usage
 
 
 def main(seconds: float) -> int:
     with tempfile.TemporaryDirectory() as folder, serve(environment={variable("public"): "on"}) as server:
-        alone, crowd, memory = asyncio.run(_run(server, seconds, Path(folder)))
+        alone, crowd, usage = asyncio.run(_run(server, seconds, Path(folder)))
         children = psutil.Process(server.pid).children(recursive=True)
         log = server.log.read_text()
+    memory = usage.gigabytes
     errors = [*alone.errors, *crowd.errors, *([log] if "Traceback" in log else [])]
     errors += [f"Process {process.pid} outlived the server." for process in psutil.wait_procs(children, timeout=10)[1]]
     errors += [f"Memory reached {max(memory):.1f} GB."] if max(memory) > MOST_GB else []
@@ -164,6 +187,7 @@ def main(seconds: float) -> int:
     fifth = -(-len(memory) // 5)
     peaks = ", ".join(f"{max(memory[start : start + fifth]):.1f}" for start in range(0, len(memory), fifth))
     print(f"\nPeak memory of the server and its workers, by fifth of the run: {peaks} GB.")
+    print("Processor time:", ", ".join(f"{whose} {used:.0f} s" for whose, used in usage.cpu_seconds.items()) + ".")
     print("\n".join(errors) or "No error, nobody saw another's data, and no worker outlived the server.")
     return int(bool(errors))
 

@@ -29,12 +29,12 @@ class Settings:
     server_connections: int = _setting(4, "Requests under way at once to one model server.")
     max_answer_mb: int = _setting(64, "One answer, or one event of a stream, from a model server.")
 
-    max_workers: int = _setting(16, "Child processes kept warm. The least recently used go first.")
+    max_workers: int = _setting(32, "Child processes. The least recently used go first; if all are busy, calls wait.")
     max_workers_mb: int = _setting(5_000, "Resident memory of all idle and busy workers before idle ones are ended.")
     max_engine_mb: int = _setting(4_000, "Resident memory of one tokenizer worker.")
     idle_seconds: float = _setting(900.0, "How long an unused worker stays warm.")
     call_seconds: float = _setting(180.0, "Wall-clock time for one call to a worker.")
-    max_open_models: int = _setting(8, "Models that the dashboard keeps in memory.")
+    max_open_tokens: int = _setting(2_000_000, "Tokens in all of the models that the dashboard keeps open.")
 
     max_model_mb: int = _setting(1_200, "Weights that a visitor may load in public mode.")
     max_new_tokens: int = _setting(256, "Tokens that a visitor may generate at once in public mode.")

@@ -6,12 +6,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from inspector.model import Model
 from inspector.settings import settings
 from inspector.sources import Source
 
 T = TypeVar("T")
 
 _RESULTS_PER_MODEL = 48
+# Its results take room however few tokens a model has.
+_FEWEST_TOKENS = 25_000
 
 
 @dataclass
@@ -20,34 +23,51 @@ class _Result:
     values: list[Any] = field(default_factory=list)
 
 
-_models: OrderedDict[tuple[str, str], OrderedDict[Hashable, _Result]] = OrderedDict()
+@dataclass
+class _Open:
+    results: OrderedDict[Hashable, _Result] = field(default_factory=OrderedDict)
+    tokens: int = _FEWEST_TOKENS
+
+
+_models: OrderedDict[tuple[str, str], _Open] = OrderedDict()
 _lock = threading.Lock()
 
 
-def _touch(entries: OrderedDict[Any, T], key: Hashable, new: Callable[[], T], most: int) -> T:
+def _touch(entries: OrderedDict[Any, T], key: Hashable, new: Callable[[], T]) -> T:
     if key not in entries:
         entries[key] = new()
     entries.move_to_end(key)
-    while len(entries) > most:
-        entries.popitem(last=False)
     return entries[key]
+
+
+def _make_room() -> None:
+    """The latest stays, however large it is."""
+    while len(_models) > 1 and sum(model.tokens for model in _models.values()) > settings().max_open_tokens:
+        _models.popitem(last=False)
 
 
 def remembered(source: Source, key: Hashable, compute: Callable[[], T]) -> T:
     """Computed once, even when several visitors ask at the same time. A failure is not kept."""
     with _lock:
-        results = _touch(_models, (source.owner, source.key), OrderedDict, settings().max_open_models)
-        result = _touch(results, key, _Result, _RESULTS_PER_MODEL)
+        model = _touch(_models, (source.owner, source.key), _Open)
+        result = _touch(model.results, key, _Result)
+        if len(model.results) > _RESULTS_PER_MODEL:
+            model.results.popitem(last=False)
+        _make_room()
     with result.computing:
         if not result.values:
             result.values.append(compute())
     value: T = result.values[0]
+    if isinstance(value, Model):
+        with _lock:
+            model.tokens = max(len(value.vocabulary), _FEWEST_TOKENS)
+            _make_room()
     return value
 
 
 def is_remembered(source: Source, key: Hashable) -> bool:
     with _lock:
-        result = _models.get((source.owner, source.key), OrderedDict()).get(key)
+        result = _models.get((source.owner, source.key), _Open()).results.get(key)
         return bool(result and result.values)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.errors import WorkerTimedOut
-from inspector.settings import MB, settings
+from inspector.settings import MB, settings, variable
 from inspector.workers.process import Spec, Worker
 
 _SWEEP_SECONDS = 2.0
@@ -21,21 +21,21 @@ class _Slot:
     spec: Spec
     turn: threading.Lock = field(default_factory=threading.Lock)
     worker: Worker | None = None
-    users: int = 0
+    users: list[int] = field(default_factory=list)
+    """The threads that hold it or wait for it."""
     last_used: float = field(default_factory=time.monotonic)
 
 
 class Pool:
     def __init__(self) -> None:
         self._slots: dict[str, _Slot] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
 
     @contextmanager
     def lease(self, spec: Spec) -> Iterator[Worker]:
         """The worker for `spec`, to oneself: started, or started again, if need be."""
-        with self._lock:
-            slot = self._slots.setdefault(spec.key, _Slot(spec))
-            slot.users += 1
+        user = threading.get_ident()
+        slot = self._admit(spec, user)
         try:
             if not slot.turn.acquire(timeout=settings().call_seconds):
                 raise WorkerTimedOut(f"{spec.label} is busy with another request.", "Try again in a moment.")
@@ -45,8 +45,24 @@ class Pool:
                 slot.turn.release()
         finally:
             with self._lock:
-                slot.users -= 1
+                slot.users.remove(user)
                 slot.last_used = time.monotonic()
+                self._lock.notify_all()
+
+    def _admit(self, spec: Spec, user: int) -> _Slot:
+        """While as many workers as are allowed are all busy, one more waits, unless it would wait for itself."""
+
+        def has_room() -> bool:
+            busy = [slot for slot in self._slots.values() if slot.users]
+            return len(busy) < settings().max_workers or any(s.spec.key == spec.key or user in s.users for s in busy)
+
+        with self._lock:
+            if not self._lock.wait_for(has_room, settings().call_seconds):
+                problem = f"{spec.label} could not run, since every worker is busy ({variable('max_workers')})."
+                raise WorkerTimedOut(problem, "Try again in a moment.")
+            slot = self._slots.setdefault(spec.key, _Slot(spec))
+            slot.users.append(user)
+            return slot
 
     def _running(self, slot: _Slot) -> Worker:
         if slot.worker is not None and slot.worker.alive:
@@ -80,7 +96,7 @@ class Pool:
                 crowded = len(self._slots) > limits.max_workers
                 heavy = sizes[slot.spec.key] > 0 and sum(sizes.values()) > limits.max_workers_mb * MB
                 unused = time.monotonic() - slot.last_used > limits.idle_seconds
-                if slot.users == 0 and (crowded or heavy or unused or not (slot.worker and slot.worker.alive)):
+                if not slot.users and (crowded or heavy or unused or not (slot.worker and slot.worker.alive)):
                     ended.append(self._slots.pop(slot.spec.key))
                     del sizes[slot.spec.key]
         _stop(ended)

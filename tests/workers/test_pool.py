@@ -100,6 +100,26 @@ def test_the_least_recently_used_idle_worker_goes_first(spec, set_limits, limit)
     assert not own.workers()
 
 
+def test_while_every_worker_is_busy_one_more_waits(spec, set_limits):
+    set_limits(max_workers=1, call_seconds=2)
+    own, other = Pool(), replace(spec, owner="other")
+
+    def count_workers():
+        with own.lease(other):
+            return len(own.workers())
+
+    with ThreadPoolExecutor() as threads:
+        with own.lease(spec):
+            with pytest.raises(WorkerTimedOut, match="MAX_WORKERS"):
+                threads.submit(count_workers).result()
+            assert count_workers() == 2, "it must not wait for itself"
+            own.end(lambda ended: ended is other)
+            set_limits(call_seconds=60)
+            waiting = threads.submit(count_workers)
+        assert waiting.result() == 1
+    own.end()
+
+
 def test_no_worker_outlives_a_killed_parent():
     code = (
         "from pathlib import Path; from inspector.workers import *; import sys\n"

@@ -2,10 +2,13 @@
 
 import streamlit as st
 
+from inspector.access import Progress
 from inspector.engines import Engine, engine_names, open_engines
+from inspector.errors import WorkerError
 from inspector.model import Model
 from inspector.text import without_credentials
 from inspector.ui import session, widgets
+from inspector.workers.environments import TRANSFORMERS_4
 
 _SLOW_AND_FAST = ("transformers4-slow", "transformers4-fast")
 _HELP = "Or type a release, such as transformers@4.40.2 or tokenizers@0.19.1, or a server's address."
@@ -53,10 +56,20 @@ def _usual_pair(model: Model, offered: list[str]) -> list[str]:
     if not set(_SLOW_AND_FAST) <= set(offered):
         return offered
     access = session.access()
-    with widgets.working() as progress:
+
+    def try_both(progress: Progress) -> dict[str, str]:
         opened = open_engines(model, _SLOW_AND_FAST, access, progress)
-    failed = {name: error for name, error in opened.items() if not isinstance(error, Engine)}
+        # A busy or killed worker says nothing about the model, and so is not remembered.
+        if trouble := next((error for error in opened.values() if isinstance(error, WorkerError)), None):
+            raise trouble
+        return {name: error.problem for name, error in opened.items() if not isinstance(error, Engine)}
+
+    key = ("slow and fast", access.trust_remote_code, TRANSFORMERS_4.is_built(access))
+    try:
+        failed = session.remembered(model, key, try_both)
+    except WorkerError as trouble:
+        failed = dict.fromkeys(_SLOW_AND_FAST, trouble.problem)
     if not failed:
         return list(_SLOW_AND_FAST)
-    widgets.caption(next(iter(failed.values())).problem, "Other engines are compared instead.")
+    widgets.caption(next(iter(failed.values())), "Other engines are compared instead.")
     return [name for name in offered if name not in failed]
