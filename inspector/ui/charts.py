@@ -1,15 +1,11 @@
 """One style for every chart. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
 import html
-from collections.abc import Callable
-from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from inspector.text import visible
-
-Points = list[dict[str, Any]]
 
 ERROR = "#d55e00"
 WARNING = "#e69f00"
@@ -30,15 +26,7 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def show(
-    figure: go.Figure,
-    key: str,
-    *,
-    height: int = 260,
-    selectable: bool = False,
-    on_pick: Callable[[Points], None] | None = None,
-) -> Points:
-    """Draws it. If `selectable`, gives the points that are selected; `on_pick` is told them before the next run."""
+def show(figure: go.Figure, key: str, *, height: int = 260) -> None:
     figure.update_layout(
         height=height,
         margin={"l": 4, "r": 4, "t": 28 if figure.layout.title.text or len(figure.data) > 1 else 8, "b": 4},
@@ -46,14 +34,4 @@ def show(
         colorway=SERIES,
         title={"text": figure.layout.title.text or "", "font": {"size": 14}},
     )
-    config = {"displayModeBar": False}
-    if not selectable and on_pick is None:
-        st.plotly_chart(figure, key=key, config=config)
-        return []
-
-    def picked() -> None:
-        if on_pick:
-            on_pick(list(st.session_state[key].selection.points))
-
-    st.plotly_chart(figure, key=key, config=config, on_select=picked, selection_mode="points")
-    return list(st.session_state[key].selection.points)
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})

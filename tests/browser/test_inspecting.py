@@ -47,7 +47,11 @@ def test_searching_filtering_selecting_and_exporting(visit):
     page.get_by_role("textbox", name="Search").fill("50250-")
     expect(page.get_by_text("7 matches")).to_be_visible()
     settle(page)
-    page.locator(".st-key-chart_kind .point").first.click(force=True)
+    page.get_by_role("button", name="normal: 6").click()
+    expect(page.get_by_text("6 matches · kind: normal")).to_be_visible()
+    settle(page)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
     expect(page.get_by_text("1 match · kind: special")).to_be_visible()
     settle(page)
     with download(page, "CSV").open(encoding="utf-8-sig", newline="") as file:

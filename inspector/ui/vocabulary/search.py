@@ -1,14 +1,12 @@
 """The search bar and the charts, which together make the query."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from inspector.tables.vocabulary import FACETS, Found, Mode, Query, VocabularyTable
-from inspector.ui import charts
+from inspector.ui.components import component
 
 _MODES: dict[str, Mode] = {"Text": "text", "Regex": "regex", "ID": "id"}
 _HINTS = {"Text": "Part of a token, in any case", "Regex": r"^ \d{4}$", "ID": "5, 100-200, 32000-"}
@@ -45,36 +43,24 @@ def clear_filters() -> None:
 
 
 def draw_charts(found: Found, query: Query) -> None:
-    """A click on a bar filters the table."""
-    for column, facet in zip(st.columns(3), FACETS, strict=True):
-        with column:
-            figure = _bars(facet, found.counts[facet], query)
-            charts.show(figure, f"chart_{facet}", height=210, on_pick=partial(_picked, facet))
+    """A click on a bar filters the table, and another undoes that."""
+
+    def picked() -> None:
+        match st.session_state["facets"].get("picked"):
+            case [str(facet), str(name)] if name in found.counts.get(facet, ()):
+                st.session_state[f"only_{facet}"] = [] if [name] == query.filters[facet] else [name]
+
+    data = [_chart(facet, found.counts[facet], query.filters[facet]) for facet in FACETS]
+    component("facets")(key="facets", data=data, on_picked_change=picked)
 
 
-def _picked(facet: str, points: list[dict[str, Any]]) -> None:
-    st.session_state[f"only_{facet}"] = [str(point["x" if facet == "length" else "y"]) for point in points]
-
-
-def _bars(facet: str, counts: Mapping[str, int], query: Query) -> go.Figure:
+def _chart(facet: str, counts: Mapping[str, int], wanted: Sequence[str]) -> dict[str, Any]:
     upright = facet == "length"
-    names = list(counts) if upright else sorted(counts, key=counts.__getitem__)[-_MOST_SCRIPTS:]
-    numbers, wanted = [counts[name] for name in names], query.filters[facet]
-    bars = {
-        "type": "bar",
-        "x": names if upright else numbers,
-        "y": numbers if upright else names,
-        "orientation": "v" if upright else "h",
-        "marker": {"color": [charts.MAIN if not wanted or name in wanted else charts.NEUTRAL for name in names]},
-        "hovertemplate": "%{x} bytes: %{y:,}<extra></extra>" if upright else "%{y}: %{x:,}<extra></extra>",
-        **({} if upright else {"texttemplate": "%{x:,}", "textposition": "auto", "textangle": 0}),
+    names = list(counts) if upright else sorted(counts, key=counts.__getitem__, reverse=True)[:_MOST_SCRIPTS]
+    return {
+        "facet": facet,
+        "title": _TITLES[facet] + (f" (top {len(names)} of {len(counts)})" if len(names) < len(counts) else ""),
+        "unit": " bytes" if upright else "",
+        "upright": upright,
+        "bars": [{"name": name, "count": counts[name], "chosen": name in wanted} for name in names],
     }
-    named: dict[str, Any] = {"type": "category", "fixedrange": True, "tickangle": 0}
-    numbered = {"fixedrange": True, "visible": upright}
-    # Room for at least five bars keeps a lone one from filling the chart.
-    room = [-0.5, max(len(names), 5) - 0.5]
-    named["range"] = room if upright else [len(names) - 1 - end for end in reversed(room)]
-    title = _TITLES[facet] + (f" (top {len(names)} of {len(counts)})" if len(names) < len(counts) else "")
-    axes = {"xaxis": {**named, "nticks": 9}, "yaxis": numbered} if upright else {"xaxis": numbered, "yaxis": named}
-    # Hovering by row lets a bar of one token among 250,000 be clicked.
-    return go.Figure([bars], {"title": {"text": title}, "hovermode": "x" if upright else "y", **axes})
