@@ -8,7 +8,7 @@ model = session.model()
 others = choosing.other_models(model)
 if others:
     sides, comparison = choosing.compared(model, others)
-    widgets.answer(comparison.verdict, pairs.TONES[comparison.outcome])
+    widgets.answer(comparison.verdict, pairs.tone(comparison.outcome, comparison.pairs))
     # Models with nothing in common are compared for their cost, so that comes first.
     if any(map(pairs.is_related, comparison.pairs)):
         pairs.show(comparison, sides)

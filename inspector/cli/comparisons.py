@@ -46,6 +46,8 @@ def _print_pair(pair: Pair) -> None:
             output.say(f"  {contrast.what}")
             for label, value in zip(pair.labels, (contrast.a, contrast.b), strict=True):
                 output.say(f"    {label:{width}}  ", tables.UNDECLARED if value is None else _one_line(value))
+    for fix in pair.fixes:
+        output.say("\n", ("Fix: ", "bold"), fix)
     if pair.template_diff:
         output.say("\n", ("Chat template", "bold"))
         for line in pair.template_diff.split("\n"):

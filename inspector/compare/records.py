@@ -97,6 +97,8 @@ class Pair:
     """A unified diff. None if the templates are equal, or neither model has one."""
     search: DiffResult | None
     not_searched: str | None
+    fixes: tuple[str, ...] = ()
+    """For a GGUF against its original."""
     outcome: Outcome = "unknown"
     verdict: str = ""
 

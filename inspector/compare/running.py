@@ -7,6 +7,7 @@ from itertools import combinations
 from inspector.access import Progress, quiet
 from inspector.compare import declared, verdicts
 from inspector.compare.cost import Meter
+from inspector.compare.gguf_fixes import gguf_fixes
 from inspector.compare.records import Comparison, Cost, Pair, Summary
 from inspector.compare.sample import SAMPLE
 from inspector.compare.side import Side
@@ -81,7 +82,7 @@ def _pair(a: Side, b: Side, labels: tuple[str, str], budget: Budget, progress: P
     tokens = Alignment(a.model.vocabulary, b.model.vocabulary)
     shared = (tokens.a.id_set & tokens.b.id_set).count
     found: DiffResult | str = "The vocabularies differ so much that nearly every text gets other IDs."
-    if tokens.kept >= _RELATED_SHARE * shared:
+    if is_related := tokens.kept >= _RELATED_SHARE * shared:
         found = _search(a, b, labels, budget, progress)
     pair = Pair(
         a.model.name,
@@ -99,6 +100,7 @@ def _pair(a: Side, b: Side, labels: tuple[str, str], budget: Budget, progress: P
         declared.template_diff(a.model, b.model, labels),
         None if isinstance(found, str) else found,
         found if isinstance(found, str) else None,
+        gguf_fixes(a, b) if is_related else (),
     )
     outcome, verdict = verdicts.judge(pair, shared - tokens.kept)
     return replace(pair, outcome=outcome, verdict=verdict)

@@ -1,4 +1,7 @@
 import io
+import re
+import subprocess
+import sys
 
 import pytest
 from tokenizers import Tokenizer
@@ -76,6 +79,20 @@ def test_special_tokens_template_merges_and_rows(sound, scratch):
 def test_a_gguf_against_its_source(sides, sound, tmp_path, options, outcome):
     (pair,) = compare(sides(sound, gguf_of(sound, tmp_path / "m.gguf", **options))).pairs
     assert pair.same_ids and pair.outcome == outcome, pair.verdict
+    assert ("add_bos_token=bool:false" in "".join(pair.fixes)) == (outcome == "close")
+
+
+@pytest.mark.parametrize("role", ["eos", "padding"])
+def test_the_fix_for_a_gguf_s_special_token_works(access, sound, tmp_path, role):
+    def against(name):
+        return compare([Side(open_model(str(tmp_path / name), access)), Side(sound.open())]).pairs[0]
+
+    gguf_of(sound, tmp_path / "old.gguf", **{f"tokenizer__ggml__{role}_token_id": 401})
+    (fix,) = against("old.gguf").fixes
+    arguments = re.search("`gguf-new-metadata (.*)`", fix)[1].split()
+    subprocess.run([sys.executable, "-m", "gguf.scripts.gguf_new_metadata", *arguments], cwd=tmp_path, check=True)
+    mended = against("new.gguf")
+    assert not mended.fixes and not any(contrast.conflicts for contrast in mended.special_tokens)
 
 
 def test_the_counts_are_the_library_s_and_dropping_the_text_never_wins(sides):

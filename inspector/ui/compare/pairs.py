@@ -15,17 +15,23 @@ from inspector.ui import charts, widgets
 from inspector.ui.compare.choosing import THOROUGH
 from inspector.ui.diff.result import show_diff
 
-TONES: dict[Outcome, widgets.Tone] = {"same": "ok", "close": "warning", "different": "error", "unknown": "unknown"}
+_TONES: dict[Outcome, widgets.Tone] = {"same": "ok", "close": "warning", "different": "error", "unknown": "unknown"}
 _LOOKS = {
     "Same": (charts.OK, ""),
     "Moved": (charts.ERROR, "x"),
     "Added": (charts.MAIN, "/"),
-    "Removed": (charts.NEUTRAL, "."),
+    "Removed": (charts.WARNING, "."),
+    "Names for padding rows": (charts.NEUTRAL, ""),
 }
 
 
 def is_related(pair: Pair) -> bool:
     return pair.search is not None or pair.outcome != "different"
+
+
+def tone(outcome: Outcome, pairs: Sequence[Pair]) -> widgets.Tone:
+    """That tokenizers with nothing in common differ is no alarm."""
+    return _TONES[outcome] if any(map(is_related, pairs)) else "info"
 
 
 def show(comparison: Comparison, sides: Sequence[Side]) -> None:
@@ -36,7 +42,7 @@ def show(comparison: Comparison, sides: Sequence[Side]) -> None:
     if len(comparison.pairs) > 1:
         by_name = {" and ".join(each.labels): each for each in comparison.pairs}
         pair = by_name[st.selectbox("Pair", by_name, width=520)]
-        widgets.notice(pair.verdict, TONES[pair.outcome])
+        widgets.notice(pair.verdict, tone(pair.outcome, [pair]))
     a, b = (next(side.model for side in sides if side.model.name == name) for name in (pair.a, pair.b))
     charts.show(_figure(pair), "compare_tokens", height=150)
     widgets.figures([(name, f"{count:,}", where) for name, count, where in tables.token_counts(pair)])
@@ -49,6 +55,8 @@ def show(comparison: Comparison, sides: Sequence[Side]) -> None:
     related = is_related(pair)
     _contrasts("Special tokens", pair.special_tokens, pair, related)
     _contrasts("Pipeline", pair.pipeline, pair, related)
+    for fix in pair.fixes:
+        widgets.paragraph(widgets.Html("<b>Fix:</b>"), fix)
     if pair.template_diff:
         with st.expander("The chat templates differ"):
             st.code(pair.template_diff, "diff", wrap_lines=True)
@@ -62,8 +70,9 @@ def _figure(pair: Pair) -> go.Figure:
     counts = {
         "Same": (pair.kept, pair.kept),
         "Moved": (moved, moved),
-        "Removed": (pair.removed.count, 0),
-        "Added": (0, pair.added.count),
+        "Removed": ((pair.removed - pair.filler).count, 0),
+        "Added": (0, (pair.added - pair.filler).count),
+        "Names for padding rows": ((pair.removed & pair.filler).count, (pair.added & pair.filler).count),
     }
     figure = go.Figure()
     for name, sizes in counts.items():
