@@ -75,7 +75,7 @@ def print_run(run: Run, format: str) -> None:
         if run.sampling:
             print("" if sys.stdout.isatty() else printable(run.text), end="\n\n")
         _table(run)
-        where = f"{run.engine}, {run.device}" + (f", {run.dtype}" if run.dtype else "")
+        where = ", ".join(dict.fromkeys(filter(None, (run.engine, run.device, run.dtype))))
         seed = f", seed {run.sampling.seed}" if run.sampling and run.sampling.temperature else ""
         output.say((run.summary, "bold"), f" ({where}{seed})")
     _remarks(run)

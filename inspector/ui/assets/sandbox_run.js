@@ -20,11 +20,12 @@ function svg(tag, attributes) {
   return node;
 }
 
-function drawChart(chart, steps) {
+// `tops` gives a strip at least that largest value, so that two runs can share a scale.
+function drawChart(chart, steps, tops = {}) {
   chart.columns = Math.max(steps.length, FEWEST_COLUMNS);
   const width = chart.columns > 200 ? 1 : 0.8;
   const rows = STRIPS.filter(({ key }) => steps.some((step) => step[key] !== undefined)).map((strip) => {
-    const most = steps.reduce((most, step) => Math.max(most, step[strip.key] ?? 0), strip.least ?? 0);
+    const most = steps.reduce((most, step) => Math.max(most, step[strip.key] ?? 0), Math.max(strip.least ?? 0, tops[strip.key] ?? 0));
     const path = (key, shape) =>
       steps.map((step, x) => {
         if (step[key] === undefined) return "";
@@ -52,7 +53,7 @@ function build(root) {
 }
 
 // Draws the chips from `from` on. The prompt's chips come first, and have no column in the chart.
-function draw(root, prompt, steps, { label, picked, onPick, from = 0 }) {
+function draw(root, prompt, steps, { label, picked, onPick, tops, from = 0 }) {
   const { tokens, chart } = root.view;
   const chips = [...prompt, ...steps];
   const moveCursor = (place) => chart.querySelectorAll(".cursor").forEach((cursor) => cursor.setAttribute("x", place ?? picked ?? -9));
@@ -69,7 +70,7 @@ function draw(root, prompt, steps, { label, picked, onPick, from = 0 }) {
   if (Number.isInteger(picked)) tokens.querySelector(`[data-index="${picked + prompt.length}"]`)?.classList.add("chosen");
   tokens.dataset.steps = steps.length;
 
-  drawChart(chart, steps);
+  drawChart(chart, steps, tops);
   moveCursor(null);
   const under = (event) => {
     const box = chart.querySelector("svg")?.getBoundingClientRect();
@@ -112,7 +113,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   if (!root.view) build(root);
   if (!data.feed) {
     const onPick = data.clickable ? (place) => setTriggerValue("clicked", place) : undefined;
-    draw(root, data.prompt, data.steps, { label: data.label, picked: data.picked, onPick });
+    draw(root, data.prompt, data.steps, { label: data.label, picked: data.picked, onPick, tops: data.tops });
   } else if (root.feed !== data.feed) {
     root.feed = data.feed;
     root.scrollIntoView({ block: "nearest" });

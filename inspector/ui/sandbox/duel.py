@@ -55,9 +55,8 @@ def _draw_pair(model: Model, versus: Versus, part: str) -> None:
             total = "unknown" if run.total_logprob is None else f"{run.total_logprob:,.2f} nats"
             widgets.paragraph(widgets.Html(f"<b>{side}:</b>"), f"log-probability {total}")
             widgets.caption(outcome.facts(run))
-            viewer.show(
-                model, run, f"sandbox_{part}_{side}", f"The {part} of {side}", marked=_marked(versus, run, side)
-            )
+            key, label = f"sandbox_{part}_{side}", f"The {part} of {side}"
+            viewer.show(model, run, key, label, marked=_marked(versus, run, side), beside=(versus.a, versus.b))
             if run.sampling:
                 first = run.steps[0].watched if run.steps else None
                 watched = f"The watched tokens have {percent(first.probability)} at the first step." if first else ""

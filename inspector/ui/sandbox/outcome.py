@@ -43,7 +43,7 @@ def draw_remarks(*runs: Run) -> None:
 
 
 def facts(run: Run) -> str:
-    parts = [run.engine, run.device, run.dtype]
+    parts = list(dict.fromkeys([run.engine, run.device, run.dtype]))
     if run.sampling and run.sampling.temperature:
         parts.append(f"temperature {run.sampling.temperature:g}, seed {run.sampling.seed}")
     if run.tokens_per_second:

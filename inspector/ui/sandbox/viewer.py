@@ -1,6 +1,6 @@
 """The chips of a run, with the chart that is linked to them. `assets/sandbox_run.js` draws both."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 import streamlit as st
 
@@ -18,9 +18,12 @@ def show(
     label: str,
     *,
     marked: Collection[int] = (),
+    beside: Sequence[Run] = (),
     picked: int | None = None,
     on_pick: Callable[[int], None] | None = None,
 ) -> None:
+    """The runs `beside` it share its scales."""
+
     def clicked() -> None:
         place = st.session_state[key].get("clicked")
         if on_pick and isinstance(place, int) and 0 <= place < len(run.steps):
@@ -30,6 +33,10 @@ def show(
         "prompt": tokens.prompt_chips(model, run),
         "steps": tokens.step_chips(model, run.steps, marked),
         "label": label,
+        "tops": {
+            figure: max((getattr(step, figure) or 0 for other in beside for step in other.steps), default=0)
+            for figure in ("rank", "entropy")
+        },
         "picked": picked,
         "clickable": on_pick is not None,
     }
