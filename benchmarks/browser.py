@@ -93,7 +93,9 @@ def _wait_until_healthy(server: Server, process: subprocess.Popen[bytes]) -> Non
 
 
 def find_chromium() -> str | None:
-    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
+    # The whole browser builds a window for each visitor even when headless, which doubles the cost of a visit.
+    whole = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
+    names = (os.environ.get("CHROMIUM", ""), "chromium-headless-shell", *whole)
     return next((path for name in names if name and (path := shutil.which(name))), None)
 
 
