@@ -1,5 +1,8 @@
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,9 +10,24 @@ from inspector import __version__
 from tests.support.models import FLAN, GPT2, MINILM
 
 
-def test_version_and_completion(cli):
+def test_version(cli):
     assert __version__ in cli("--version").stdout
-    assert "--install-completion" in cli("--help").stdout
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="No bash")
+@pytest.mark.parametrize(
+    ("typed", "completed"), [("ch", "check"), ("check --qu", "--quick"), ("check --for f", "fine-tune")]
+)
+def test_bash_completes(tmp_path, typed, completed):
+    lines = f"""
+        tokenizer-inspector --install-completion >/dev/null && source ~/.bashrc
+        COMP_WORDS=(tokenizer-inspector {typed}) COMP_CWORD={len(typed.split())}
+        _tokenizer_inspector_completion tokenizer-inspector && echo "${{COMPREPLY[@]}}"
+    """
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = {**os.environ, "HOME": str(tmp_path), "PATH": path}
+    done = subprocess.run(["bash", "-c", lines], env=environment, capture_output=True, text=True)
+    assert done.stdout.strip() == completed, done.stderr
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["check", "--quick"]])
