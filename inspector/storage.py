@@ -18,13 +18,13 @@ _IN_USE_SECONDS = 120
 
 
 @contextmanager
-def writing_to(path: Path) -> Iterator[None]:
+def writing_to(path: Path, what: str = "") -> Iterator[None]:
     """Turns a full or read-only disk into a message."""
     try:
         yield
     except OSError as error:
         raise CacheUnwritable(
-            f"Cannot write {path.name} to the cache: {error.strerror or error}.",
+            f"Cannot write {what or path.name} to the cache: {error.strerror or error}.",
             f"Free some space, or set {variable('cache')} to another folder.",
         ) from None
 
@@ -46,7 +46,7 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder that appears at `path` only once the block has finished. If another process wins, its copy stays."""
-    with writing_to(path):
+    with writing_to(path, "the model's files"):
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=path.parent, prefix=".draft-"))
         try:
