@@ -86,7 +86,6 @@ class Visitor:
         )
         await self.page.get_by_role("button", name="Inspect these files").click()
         await self.page.wait_for_url("**model=upload*")
-        await self.page.keyboard.press("Escape")
         await self.open_page("ID map")
         await self.page.get_by_text(self.secret).first.wait_for()
 

@@ -39,7 +39,7 @@ class StopList:
             "tokenizer": "trainers, and servers that go by the tokenizer",
             "gguf": "every reader of the GGUF",
             "llama.cpp": "llama.cpp, which also knows some stop tokens by name",
-            "unread": f"only tools that skip {GENERATION_CONFIG}",
+            "unread": f"those tools that skip {GENERATION_CONFIG}",
         }[self.kind]
 
     def stops_at(self, marker: Marker) -> bool:

@@ -11,7 +11,10 @@ from inspector.text import counted, printable
 # An underscore inside a word marks nothing, and escaping those would make every key hard to read as source.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]")
 # GitHub turns these into links and notifications even when escaped; only a code span stops it.
-_SELF_LINKING = re.compile(r"((?:\w{1,20}://|www\.|(?<![\w/])[@#]\w)[^\s\"]*)")
+_SELF_LINKING = r"(?:\w{1,20}://|www\.|(?<![\w/])[@#]\w)[^\s\"]*"
+# Outside a code span a run of spaces shows as one, which would change an example.
+_SPACED = r'(?<![^ (])"[^"]{0,80}?  [^"]{0,80}"'
+_AS_CODE = re.compile(f"({_SELF_LINKING}|{_SPACED})")
 
 
 def to_markdown(outcomes: Sequence[Outcome]) -> str:
@@ -41,7 +44,7 @@ def _code(text: str) -> str:
 def _prose(text: str) -> str:
     runs: list[tuple[str, bool]] = []
     for run, is_code in wording.prose_and_code(text):
-        parts = [(run, True)] if is_code else [(p, i % 2 == 1) for i, p in enumerate(_SELF_LINKING.split(run)) if p]
+        parts = [(run, True)] if is_code else [(p, i % 2 == 1) for i, p in enumerate(_AS_CODE.split(run)) if p]
         for part, code in parts:
             # Two code spans that touch would merge their backticks.
             runs.append((runs.pop()[0] + part, True) if code and runs and runs[-1][1] else (part, code))

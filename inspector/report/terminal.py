@@ -1,5 +1,6 @@
 """A report as lines for a terminal. Each line is a list of (text, Rich style) pairs."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +13,7 @@ Line = list[tuple[str, str]]
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue", None: "bold green"}
 _LABEL_WIDTH = 11
+_EXAMPLE = re.compile(r'(?<![^ (])"[^"\n]{1,28}"')
 _INDENT = "  "
 
 
@@ -44,7 +46,9 @@ def as_text(outcome: Outcome, width: int = 100, *, verbose: bool = False) -> str
 def wrap(text: str, width: int) -> list[str]:
     # Paths, tokens and flags must stay whole, to be copied.
     wrapper = textwrap.TextWrapper(max(width, 30), break_long_words=False, break_on_hyphens=False)
-    return [row for paragraph in printable(text).split("\n") for row in wrapper.wrap(paragraph)]
+    # A line that broke inside an example would lose its spaces. Printable text has no NUL of its own.
+    tied = _EXAMPLE.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
+    return [row.replace("\0", " ") for paragraph in tied.split("\n") for row in wrapper.wrap(paragraph)]
 
 
 def _verdict(outcome: Outcome, text: str, width: int) -> Iterator[Line]:

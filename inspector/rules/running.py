@@ -23,6 +23,9 @@ Outcome = tuple[list[Finding], str | None]
 
 # Other findings often follow from these, so among equals they are the place to start.
 _FIRST = {"unreadable-file": 0, "id-collision": 1, "load-failure": 2}
+# These concern another library or release, and stock models have them too.
+_LAST = dict.fromkeys(("newer-format", "pipeline-rebuilt", "slow-fast-mismatch"), 4)
+_PLACES = {**_FIRST, **_LAST}
 
 
 @functools.cache
@@ -84,7 +87,7 @@ def run_rules(context: Context, *, ignore: Collection[str] = (), only: Collectio
     rules = [rule for rule in chosen if rule.name not in ignored]
     outcomes = [_run(rule, context) for rule in rules] if context.quick else _run_together(rules, context)
     findings = [finding for found, _ in outcomes for finding in found]
-    findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), _FIRST.get(finding.rule, len(_FIRST))))
+    findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), _PLACES.get(finding.rule, len(_FIRST))))
     quiet_rules = {rule.name: reason for rule, (found, reason) in zip(rules, outcomes, strict=True) if not found}
     tried = context.opened.tried() if isinstance(context.opened, OpenedEngines) else dict(context.opened)
     ran = {name: engine.info for name, engine in tried.items() if isinstance(engine, Engine)}

@@ -10,7 +10,7 @@ from inspector.text import quoted
 _HOSTS = ("huggingface.co", "www.huggingface.co", "hf.co")
 _NAME = re.compile(r"\w(?:[\w.-]{0,94}\w)?", re.ASCII)
 _LONG_REVISION = re.compile(r"refs/(?:pr/\d+|convert/[\w-]+)")
-_HOW = "Give a Hub ID (org/name, org/name@revision, org/name/subfolder), a model's Hub URL, or a folder."
+_HOW = "Give a Hub ID (org/name, org/name@revision, org/name/subfolder), a model's Hub URL, or locally a folder."
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,15 @@ from inspector.ui.visitors import visitor
 _MOST_UPLOADS = 4
 
 
-def draw(on_start_page: bool) -> None:
+def draw(path: str) -> None:
+    on_start_page = path == navigation.HOME
     with st.container(horizontal=True, vertical_alignment="bottom", key="model_bar"):
         with st.container(key="model_field"):
             _model_field(on_start_page)
         engine_place = st.container(width="content", horizontal=True)
-        with st.popover("Upload", icon=":material/upload:"):
-            _upload(on_start_page)
+        # A new key closes and empties it after each upload.
+        with st.popover("Upload", icon=":material/upload:", key=f"_uploads_{visitor().uploads[-1:]}"):
+            _upload(on_start_page, to_compare=path == "compare" and bool(session.model_name()))
         with st.popover("Keys", icon=":material/key:"):
             _keys()
     # The page reports a model that does not open, where it needs one.
@@ -100,7 +102,7 @@ def _engine_choice(model: Model) -> None:
     )
 
 
-def _upload(on_start_page: bool) -> None:
+def _upload(on_start_page: bool, to_compare: bool) -> None:
     who = visitor()
     files = st.file_uploader(
         "Tokenizer and config files, or a zip of them",
@@ -108,11 +110,16 @@ def _upload(on_start_page: bool) -> None:
         max_upload_size=settings().max_upload_mb,
         key=f"_upload_{who.uploads[-1:]}",
     )
-    widgets.caption("Only you can see them, and they are removed when you close this tab.")
-    if st.button("Inspect these files", type="primary", disabled=not files):
+    widgets.caption("No other visitor can see them, and they are removed when you close this tab.")
+    if st.button(
+        "Compare with these files" if to_compare else "Inspect these files", type="primary", disabled=not files
+    ):
         with widgets.reporting_errors():
             name = save_upload([(file.name, file) for file in files], who.folder / "uploads")
             who.keep_upload(name, _MOST_UPLOADS)
+            if to_compare:
+                st.query_params["with"] = [*st.query_params.get_all("with"), name]
+                st.rerun()
             _open(name, on_start_page)
 
 

@@ -35,7 +35,7 @@ def main() -> None:
     title = "Is it the tokenizer?" if on_start_page else page.title
     st.html(f'<h1 class="ti-title{" ti-start" * on_start_page}">{title}</h1>')
     try:
-        model_bar.draw(on_start_page)
+        model_bar.draw(page.url_path)
         page.run()
     except session.NoModelChosen:
         widgets.answer("Name a model in the field above, or start with one of these.")

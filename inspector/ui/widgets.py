@@ -20,6 +20,7 @@ from inspector.text import printable, visible
 Tone = Literal["error", "warning", "info", "ok", "unknown"]
 """Colour means the same everywhere, and always comes with its sign."""
 SIGNS: dict[Tone, str] = {"error": "✕", "warning": "!", "info": "i", "ok": "✓", "unknown": "?"}
+_MARKED = re.compile(r"`([^`\n]+)`|(?<![^ (])&quot;[^`\n]{1,60}?&quot;")
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,13 @@ Text = str | Html
 
 
 def markup(text: Text) -> str:
-    """Escaped, with `backticks` set as code."""
+    """Escaped, with `backticks` set as code, and a short quotation kept on one line."""
     if isinstance(text, Html):
         return text.markup
-    return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", _escaped(text))
+    return _MARKED.sub(
+        lambda found: f"<code>{found[1]}</code>" if found[1] else f'<span class="ti-quoted">{found[0]}</span>',
+        _escaped(text),
+    )
 
 
 def _escaped(text: str) -> str:

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import settle
 from tests.support.models import T5
-from tests.support.pages import choose
+from tests.support.pages import choose, upload
 
 HOSTILE = "<img src=x onerror=alert(1)>![a](http://example.invalid/a)"
 
@@ -32,6 +32,13 @@ def test_a_model_that_drops_the_corpus_is_not_called_cheapest(visit, sound):
     choose(page, "Column", "body")
     expect(page.get_by_text(f"{sound.path.name} is cheapest for mine.csv")).to_contain_text("t5-small loses 100%")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_an_upload_joins_the_model_that_is_open(visit, sound, scratch):
+    page = visit("compare", model=sound)
+    upload(page, *scratch().with_token("<new>", 404).path.iterdir())
+    expect(page.locator(".ti-answer")).to_contain_text(f"{sound.path.name} and upload:")
+    expect(page.locator(".ti-answer")).to_contain_text("adds 1 token")
 
 
 def test_a_model_that_does_not_open_is_said_in_place(visit, sound, tmp_path):

@@ -24,6 +24,11 @@ def test_a_linked_text_is_aligned_blamed_and_leads_to_the_sandbox(visit):
     assert "plain" in page.url
 
 
+def test_an_example_in_a_finding_keeps_its_spaces(visit):
+    page = visit("overview", model=SMOL)
+    assert '"  1" is [256, 33]' in page.get_by_text("gives other IDs than tokenizer.json").inner_text()
+
+
 def test_it_searches_by_itself_and_an_example_opens_aligned(visit):
     page = visit("slow-vs-fast", model=FLAN, **BARE_AND_FILE)
     expect(page.locator(".ti-answer")).to_contain_text("different IDs on ordinary text")

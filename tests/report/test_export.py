@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from inspector.model.sizes import Size
 from inspector.report.export import export
 from inspector.report.privacy import scrubbed
+from inspector.report.terminal import wrap
 from inspector.report.wording import Unopened
 from inspector.rules import Evidence, Finding, Report, Skipped
 
@@ -113,3 +114,12 @@ def test_scrubbed_lines_still_run(tmp_path, monkeypatch):
     code, names = scrubbed(Finding("a", "info", "", "", reproduce=lines)).reproduce, {}
     exec(code, names)
     assert names["result"] == "~found" and str(tmp_path) not in code
+
+
+@pytest.mark.parametrize("words", range(20, 32))
+def test_an_example_keeps_its_spaces(access, words):
+    report = report_of("x")
+    finding = replace(report.findings[0], message="ab " * words + 'and "a  1" is [1].')
+    report = replace(report, findings=(finding,))
+    assert "<code>&quot;a  1&quot;</code>" in MarkdownIt().render(export(report, "markdown", access))
+    assert '"a  1"' in "\n".join(wrap(finding.message, 80))

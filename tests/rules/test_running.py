@@ -11,6 +11,7 @@ import pytest
 from inspector.errors import BadInput
 from inspector.report.plain import to_json
 from inspector.rules import GOALS, SEVERITIES, NotChecked, all_rules, check, make_context, run_rules, running
+from tests.support.models import SMOL
 
 
 def outcomes(report):
@@ -78,6 +79,13 @@ def test_the_cause_comes_before_what_follows_from_it(scratch, access):
     model = scratch().with_token("<|tool|>", 404)
     (model / "generation_config.json").write_text("")
     assert "start with unreadable-file" in check(model.open(), access, quick=True).verdict
+
+
+def test_a_fine_tune_s_own_warning_comes_before_those_of_its_stock_tokenizer(scratch, access):
+    model = scratch(SMOL)
+    model.update("generation_config.json", eos_token_id=0)
+    rules = [finding.rule for finding in check(model.open(), access).at_least("warning")]
+    assert rules.index("stop-token-mismatch") < rules.index("pipeline-rebuilt")
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,9 @@ def upload(page, *files):
     page.get_by_role("button", name="Upload").first.click()
     page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(files)
     settle(page)
-    page.get_by_role("button", name="Inspect these files").click()
-    page.wait_for_url("**model=upload*")
-    page.keyboard.press("Escape")
+    page.get_by_role("button", name="these files").click()
+    page.wait_for_url("**=upload*")
+    page.get_by_test_id("stPopoverBody").wait_for(state="hidden")
     settle(page)
 
 

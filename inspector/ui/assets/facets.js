@@ -18,6 +18,11 @@ function barOf({ name, count, chosen }, most, unit) {
   return bar;
 }
 
+function focusBar(bar) {
+  for (const other of bar.parentElement.children) other.tabIndex = other === bar ? 0 : -1;
+  bar.focus({ preventScroll: true });
+}
+
 function chartOf({ facet, title, unit, upright, bars }, onPick) {
   const most = Math.max(...bars.map((bar) => bar.count));
   const buttons = bars.map((bar) => barOf(bar, most, unit));
@@ -33,9 +38,7 @@ function chartOf({ facet, title, unit, upright, bars }, onPick) {
     const move = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
     const next = move && buttons[buttons.indexOf(event.target) + move];
     if (move) event.preventDefault();
-    if (!next) return;
-    [event.target.tabIndex, next.tabIndex] = [-1, 0];
-    next.focus();
+    if (next) focusBar(next);
   };
   const caption = element("figcaption", "", title);
   if (upright) caption.append(element("small", "", `tallest: ${most.toLocaleString("en")}`));
@@ -49,5 +52,6 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const focused = root.querySelector(":focus");
   const place = focused && `[data-facet="${focused.parentElement.dataset.facet}"] [name="${CSS.escape(focused.name)}"]`;
   root.replaceChildren(...data.map((chart) => chartOf(chart, (picked) => setTriggerValue("picked", picked))));
-  if (place) root.querySelector(place)?.focus({ preventScroll: true });
+  const again = place && root.querySelector(place);
+  if (again) focusBar(again);
 }

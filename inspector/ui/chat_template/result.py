@@ -103,8 +103,8 @@ def _stop_row(stopping: Stopping, each: StopList) -> tuple[widgets.Text, ...]:
     else:
         tone: widgets.Tone = "unknown" if each.kind == "unread" else "warning" if stopping.hope else "error"
         result = widgets.badge("runs on", tone)
-    place = widgets.joined(widgets.code(each.file), widgets.muted(each.key))
-    return result, place, widgets.joined(*named) if named else "nothing", each.readers
+    place = widgets.joined(widgets.code(each.file), each.key, widgets.muted(f"Read by {each.readers}"), separator="\n")
+    return widgets.joined(result, "\nStop tokens:", *named or [widgets.muted("none")]), place
 
 
 def draw_stopping(stopping: Stopping | None) -> None:
@@ -120,7 +120,7 @@ def draw_stopping(stopping: Stopping | None) -> None:
             "The template ends the assistant's turn with plain text. Before fine-tuning, write `{{ eos_token }}` there."
         )
     rows = [_stop_row(stopping, each) for each in stopping.lists]
-    widgets.table(("At that token", "Setting", "Stops at", "Read by"), rows, "Stop tokens by file")
+    widgets.table(("At that token", "Setting"), rows, "Stop tokens by file")
 
 
 def _marker_row(engine: Engine, encoded: Encoded) -> tuple[widgets.Text, ...]:

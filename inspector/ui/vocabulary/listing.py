@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import streamlit as st
+from rich.cells import cell_len
 
 from inspector.model import Model
 from inspector.tables import export
@@ -47,10 +49,20 @@ def draw(model: Model, table: VocabularyTable, found: Found, query: Query) -> No
         hide_index=True,
         column_order=[name for name in COLUMNS if name in records[0]],
         placeholder="",
-        column_config={**COLUMNS, "id": st.column_config.NumberColumn("ID", format="%d")},
+        column_config={
+            **{name: _column(name, [record.get(name) for record in records]) for name in COLUMNS},
+            "id": st.column_config.NumberColumn("ID", format="%d", width=72),
+        },
         height=min(388, 38 + 35 * len(records)),
         alt="Tokens",
     )
+
+
+def _column(name: str, values: list[object]) -> Any:
+    """Left alone, a column keeps the width of the first rows that it showed, and a cut token reads as another."""
+    texts = [COLUMNS[name], *(value for value in values if isinstance(value, str))]
+    cells = max(map(cell_len, texts))
+    return st.column_config.Column(COLUMNS[name], width=min(24 + 8 * cells, 160 if name == "bytes" else 320))
 
 
 def _later(write: Callable[..., str], model: Model, table: VocabularyTable, found: Found) -> Callable[[], str]:
