@@ -65,20 +65,20 @@ def test_tokens_stay_text(visit, scratch):
         "compare": {"with": "example:made-up"},
         "sandbox": {"prompt": text},
     }
+    page = None
     for path in PATHS:
-        page = visit(path, model=folder, **queries.get(path, {}))
+        page = visit(path, after=page, model=folder, **queries.get(path, {}))
         assert not page.locator("img[src='x'], img[src*='seen.png'], [data-testid=stMain] script").count(), path
         if path not in ("explain", "server", "sandbox"):
             expect(page.get_by_text(MARKUP[0]).first, path).to_be_attached()
-        page.close()
 
 
 @pytest.mark.parametrize(("width", "dark"), [(1440, False), pytest.param(390, True, marks=pytest.mark.slow)])
 def test_nothing_serious_for_axe_and_nothing_clipped(visit, width, dark):
+    page = None
     for path in PAGES:
-        page = visit(path, width=width, dark=dark, **({"model": "example:made-up"} if path else {}))
+        page = visit(path, after=page, width=width, dark=dark, **({"model": "example:made-up"} if path else {}))
         violations = Axe().run(page, OURS).response["violations"]
         serious = [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
         assert not serious, path
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), path
-        page.close()
