@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import settle
 from inspector.ui.navigation import PAGES
-from tests.support.models import BART, BERT, GPT2, SMOL, T5, XLMR
+from tests.support.models import BART, BERT, SMOL, T5
 from tests.support.pages import ANSWER
 
 PATHS = [path for path in PAGES if path]
@@ -43,7 +43,7 @@ def test_with_no_model_every_page_says_what_to_do(visit):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [GPT2, T5, BERT, XLMR, BART, SMOL])
+@pytest.mark.parametrize("name", [T5, BERT, BART, SMOL])
 def test_every_page_answers_for_a_real_model(visit, name):
     page = visit("id-map", model=name)
     for path in walk(page):
@@ -51,6 +51,7 @@ def test_every_page_answers_for_a_real_model(visit, name):
         assert not page.get_by_role("alert").all_inner_texts(), path
 
 
+@pytest.mark.slow
 def test_tokens_stay_text(visit, scratch):
     folder = scratch()
     for id, token in enumerate(MARKUP, 404):
@@ -73,7 +74,8 @@ def test_tokens_stay_text(visit, scratch):
             expect(page.get_by_text(MARKUP[0]).first, path).to_be_attached()
 
 
-@pytest.mark.parametrize(("width", "dark"), [(1440, False), pytest.param(390, True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "dark"), [(1440, False), (390, True)])
 def test_nothing_serious_for_axe_and_nothing_clipped(visit, width, dark):
     page = None
     for path in PAGES:

@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from playwright.sync_api import expect
+from uv import find_uv_bin
 
 from benchmarks.browser import new_page, serve, settle
 from inspector.ui.navigation import PAGES
+from inspector.workers.releases import configured_index
 from tests.support.pages import ANSWER
 
 ROOT = Path(__file__).parents[2]
@@ -50,17 +52,11 @@ def test_the_wheel_holds_every_page_asset_and_setting(wheel):
 def test_the_installed_wheel_checks_and_serves_every_page(wheel, tmp_path, browser):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv" / Path(sys.executable).parent.name
-    run(
-        programs / "python",
-        "-m",
-        "pip",
-        "install",
-        "--no-compile",
-        "-c",
-        ROOT / "requirements.txt",
-        wheel,
-        cwd=tmp_path,
-    )
+    pins = ("-c", ROOT / "requirements.txt")
+    # pip knows where this machine keeps torch's CPU build, and uv installs the rest in a fraction of its time.
+    run(programs / "python", "-m", "pip", "install", "--no-compile", "--no-deps", *pins, "torch", cwd=tmp_path)
+    index = ("--default-index", configured_index()) if configured_index() else ()
+    run(find_uv_bin(), "pip", "install", "--python", programs / "python", *index, *pins, wheel, cwd=tmp_path)
     command = str(programs / "tokenizer-inspector")
 
     report = json.loads(run(command, "check", "gpt2", "--format", "json", cwd=tmp_path))

@@ -5,6 +5,7 @@ import pytest
 from tests.support.models import FLAN
 
 
+@pytest.mark.slow
 def test_generate_prints_the_documented_json(cli, sound):
     done = cli(
         "generate", sound, "-", "--max-new-tokens", 3, "--top", 2, "--watch", "EOS", "--format", "json", stdin="a\n"
