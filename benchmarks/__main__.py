@@ -17,7 +17,8 @@ def _row(ratio: Ratio) -> str:
     def bound(value: float | None) -> str:
         return "" if value is None else f"{sign} {shown(value)} {'met' if ratio.meets(value) else '**missed**'}"
 
-    figures = f"{ratio.ours:,.4g} / {ratio.theirs:,.4g} {ratio.unit}"
+    ours, theirs = (f"{figure:,.0f}" if figure >= 1000 else f"{figure:.4g}" for figure in (ratio.ours, ratio.theirs))
+    figures = f"{ours} / {theirs} {ratio.unit}"
     cells = (ratio.measure, ratio.against, figures, f"**{shown(ratio.value)}**", bound(ratio.must), bound(ratio.goal))
     return f"| {' | '.join(cells)} |"
 

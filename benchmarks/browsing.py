@@ -55,7 +55,7 @@ def measure() -> list[Ratio]:
         for page, name in ((large, LARGE), (small, SMALL)):
             page.goto(server.url("vocabulary", model=name))
             settle(page)
-        searches = alternating(_searcher(large), _searcher(small), len(_WORDS) - 1)
+        searches = alternating(_searcher(large), _searcher(small), 3 * len(_WORDS) - 1)
         switches = alternating(partial(_switch, large), partial(_switch, small), 7)
     return [
         Ratio("a search at 250,000 tokens, in the browser", "the same at 30,000", *searches, "ms", 1.5, 1.1),
