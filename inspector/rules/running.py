@@ -24,7 +24,7 @@ Outcome = tuple[list[Finding], str | None]
 # Other findings often follow from these, so among equals they are the place to start.
 _FIRST = {"unreadable-file": 0, "id-collision": 1, "load-failure": 2}
 # These concern another library or release, and stock models have them too.
-_LAST = dict.fromkeys(("newer-format", "pipeline-rebuilt", "slow-fast-mismatch"), 4)
+_LAST = dict.fromkeys(("newer-format", "pipeline-rebuilt", "slow-fast-mismatch"), len(_FIRST) + 1)
 _PLACES = {**_FIRST, **_LAST}
 
 

@@ -16,6 +16,7 @@ from inspector.ui.compare.choosing import THOROUGH
 from inspector.ui.diff.result import show_diff
 
 _TONES: dict[Outcome, widgets.Tone] = {"same": "ok", "close": "warning", "different": "error", "unknown": "unknown"}
+_MOVED_FOR_EACH_OWN = 9
 _LOOKS = {
     "Same": (charts.OK, ""),
     "Moved": (charts.ERROR, "x"),
@@ -30,8 +31,9 @@ def is_related(pair: Pair) -> bool:
 
 
 def tone(outcome: Outcome, pairs: Sequence[Pair]) -> widgets.Tone:
-    """That tokenizers with nothing in common differ is no alarm."""
-    return _TONES[outcome] if any(map(is_related, pairs)) else "info"
+    """That tokenizers with little in common differ is no alarm. That the same tokens have all moved is one."""
+    alike = (pair.moved.count > _MOVED_FOR_EACH_OWN * min(pair.added.count, pair.removed.count) for pair in pairs)
+    return _TONES[outcome] if any(map(is_related, pairs)) or any(alike) else "info"
 
 
 def show(comparison: Comparison, sides: Sequence[Side]) -> None:
