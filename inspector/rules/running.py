@@ -145,8 +145,10 @@ def _run_together(rules: Sequence[Rule], context: Context) -> list[Outcome]:
     for thread in threads:
         thread.start()
     for thread in threads:
-        while thread.is_alive():
+        running = True
+        while running:
             thread.join(0.1)
+            running = thread.is_alive()
             if isinstance(context.progress, _Relay):
                 context.progress.deliver()
     return [outcomes.get(rule.name, ([], "the rule crashed; please report this")) for rule in rules]
