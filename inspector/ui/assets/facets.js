@@ -1,9 +1,5 @@
 // The bar charts that filter the vocabulary. Each bar is a button: Tab reaches a chart, and the arrows move in it.
 
-function element(tag, className, text = "") {
-  return Object.assign(document.createElement(tag), { className, textContent: text });
-}
-
 function barOf({ name, count, chosen }, most, unit) {
   const bar = element("button", "bar");
   const figure = count.toLocaleString("en");

@@ -51,7 +51,7 @@ def draw_charts(found: Found, query: Query) -> None:
                 st.session_state[f"only_{facet}"] = [] if [name] == query.filters[facet] else [name]
 
     data = [_chart(facet, found.counts[facet], query.filters[facet]) for facet in FACETS]
-    component("facets")(key="facets", data=data, on_picked_change=picked)
+    component("facets", "chips")(key="facets", data=data, on_picked_change=picked)
 
 
 def _chart(facet: str, counts: Mapping[str, int], wanted: Sequence[str]) -> dict[str, Any]:
