@@ -160,7 +160,7 @@ async def _run(server: Server, seconds: float, folder: Path) -> tuple[Record, Re
         visits = asyncio.gather(*(_visit(browser, server, n, crowd, until, folder) for n in range(VISITORS)))
         while not visits.done():
             usage.sample()
-            await asyncio.sleep(2)
+            await asyncio.sleep(1)
         await visits
         await browser.close()
     return alone, crowd, usage
